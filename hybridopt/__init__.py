@@ -1,0 +1,32 @@
+"""Proved global optima of switching, piecewise-affine and outlier-resistant regression.
+
+The public interface is the names in `__all__`. Every other module is internal.
+"""
+
+from hybridopt import instances
+from hybridopt.api import method_names, solve, why_not
+from hybridopt.bench.compare import Comparison, Conflict, compare
+from hybridopt.core.box import Box
+from hybridopt.core.problems import Problem, PWAProblem, SaturatedProblem, SwitchingProblem
+from hybridopt.core.result import Result, load_result
+from hybridopt.core.status import Status
+from hybridopt.core.version import VERSION as __version__
+
+__all__ = [
+    "Box",
+    "Comparison",
+    "Conflict",
+    "PWAProblem",
+    "Problem",
+    "Result",
+    "SaturatedProblem",
+    "Status",
+    "SwitchingProblem",
+    "__version__",
+    "compare",
+    "instances",
+    "load_result",
+    "method_names",
+    "solve",
+    "why_not",
+]

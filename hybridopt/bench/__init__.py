@@ -1,0 +1,1 @@
+"""Internal: running several methods against each other."""

@@ -1,0 +1,119 @@
+"""Several methods on one problem, with each one's bound checked against every other's fit."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from hybridopt import api
+from hybridopt.core import storage
+from hybridopt.core.box import contains
+from hybridopt.core.errors import InputError, RefusedError
+from hybridopt.core.problems import Problem
+from hybridopt.core.result import Result
+from hybridopt.core.scoring import score
+from hybridopt.core.search import Observer
+from hybridopt.core.settings import Settings, make_settings
+from hybridopt.core.status import Status
+from hybridopt.methods import _catalogue
+
+_DEFAULT_METHODS = ("auto", "enumerate", "bnb", "klinreg", "sampling", "bigm")
+
+# A MIP solver's bound is only as exact as its tolerances; our own allow for rounding.
+_SOLVER_TOLERANCE, _OWN_TOLERANCE = 1e-6, 1e-9
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """A lower bound above the cost of a fit that lies within the bound's scope."""
+
+    bound_method: str
+    lower_bound: float
+    fit_method: str
+    objective: float
+
+    def __str__(self) -> str:
+        return (
+            f"{self.bound_method} claims that no fit costs less than {self.lower_bound:.9g}, "
+            f"but {self.fit_method} found one in that scope that costs {self.objective:.9g}"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    results: dict[str, Result]
+    skipped: dict[str, str]
+    conflicts: list[Conflict]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Strict JSON values, as `hybridopt compare --json` prints them."""
+        record = {
+            "results": [result.to_dict() for result in self.results.values()],
+            "skipped": self.skipped,
+            "conflicts": [asdict(conflict) for conflict in self.conflicts],
+        }
+        return storage.stamped("hybridopt-comparison", 1, record)
+
+
+def compare(
+    problem: Problem,
+    methods: Iterable[str] | None = None,
+    time_limit: float | None = 60,
+    gap: float = 1e-6,
+    threads: int | None = None,
+    seed: int = 0,
+    box: float | None = None,
+    node_limit: int | None = None,
+) -> Comparison:
+    """Run each method in turn, with the limits of `solve` applying to each.
+
+    A formulation's name alone, such as "bigm", stands for it on every solver. A method that
+    cannot run is skipped with its reason. Ctrl-C ends the running method and skips the rest.
+    """
+    settings = make_settings(time_limit, gap, threads, seed, box, node_limit)
+    return _run_comparison(problem, _expand(methods), settings)
+
+
+def _expand(methods: Iterable[str] | None) -> list[str]:
+    if isinstance(methods, str):
+        methods = [methods]
+    names: list[str] = []
+    for name in _DEFAULT_METHODS if methods is None else methods:
+        on_solvers = [known for known in _catalogue.names() if known.startswith(f"{name}:")]
+        names += on_solvers or [_catalogue.checked(name)]
+    if not names:
+        raise InputError("methods is empty; name at least one")
+    return list(dict.fromkeys(names))
+
+
+def _run_comparison(
+    problem: Problem,
+    names: list[str],
+    settings: Settings,
+    watch: Callable[[str], Observer | None] = lambda _: None,
+) -> Comparison:
+    results: dict[str, Result] = {}
+    skipped: dict[str, str] = {}
+    is_interrupted = False
+    for name in names:
+        if is_interrupted:
+            skipped[name] = "the comparison was interrupted"
+            continue
+        try:
+            results[name] = api._run(problem, name, settings, observer=watch(name))
+            is_interrupted = results[name].status is Status.INTERRUPTED
+        except RefusedError as refusal:
+            skipped[name] = str(refusal)
+    return Comparison(results, skipped, list(_conflicts(problem, list(results.values()))))
+
+
+def _conflicts(problem: Problem, results: list[Result]) -> Iterator[Conflict]:
+    for found in results:
+        fit = api._fit_of(found, problem)
+        scored = None if fit is None else score(problem, fit)
+        if fit is None or scored is None:
+            continue
+        for claim in results:
+            tolerance = _SOLVER_TOLERANCE if ":" in claim.method else _OWN_TOLERANCE
+            is_above = claim.lower_bound > scored.objective * (1 + tolerance) + scored.rounding
+            if is_above and (claim.box is None or contains(claim.box, fit.modes)):
+                yield Conflict(claim.method, claim.lower_bound, found.method, scored.objective)

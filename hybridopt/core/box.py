@@ -1,0 +1,55 @@
+"""The region of coefficients that a bound of scope "box" covers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hybridopt.core.fit import Affine
+from hybridopt.core.rounding import EPS
+
+
+@dataclass(frozen=True)
+class Box:
+    """All modes whose coefficients, on centred and scaled data, are at most `radius` in size:
+
+        |coef[j] * x_scale[j] / y_scale| <= radius  for each column j,
+        |intercept + coef . x_centre - y_centre| / y_scale <= radius,
+
+    and whose coefficients are zero for the `dependent` columns, which are combinations of the
+    others and so add no fit. A caller's box has centres 0, scales 1 and no such columns.
+    """
+
+    radius: float
+    x_centre: tuple[float, ...]
+    x_scale: tuple[float, ...]
+    y_centre: float = 0.0
+    y_scale: float = 1.0
+    dependent: tuple[int, ...] = ()
+
+
+def box_in_data_units(radius: float, columns: int) -> Box:
+    return Box(radius, (0.0,) * columns, (1.0,) * columns)
+
+
+def is_in_data_units(box: Box) -> bool:
+    return box == box_in_data_units(box.radius, len(box.x_scale))
+
+
+def radius_needed(box: Box, modes: Affine) -> float:
+    """The least radius at which `box` would hold `modes`, rounding aside."""
+    if modes.coef[:, box.dependent].any():
+        return np.inf
+    centre = np.array([box.x_centre])
+    rounding = 8 * EPS * (modes.magnitude(centre) + abs(box.y_centre))
+    constants = np.abs(modes(centre) - box.y_centre) - rounding
+    slopes = np.abs(modes.coef * np.array(box.x_scale))
+    return float(max(constants.max(), slopes.max()) / box.y_scale)
+
+
+def contains(box: Box, modes: Affine) -> bool:
+    return radius_needed(box, modes) <= box.radius * (1 + 8 * EPS)
+
+
+def clipped(modes: Affine, radius: float) -> Affine:
+    """`modes` moved into a box in the data's units."""
+    return Affine(modes.coef.clip(-radius, radius), modes.intercept.clip(-radius, radius))

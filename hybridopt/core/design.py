@@ -1,0 +1,76 @@
+"""A problem in working coordinates: centred, scaled, and with the intercept as a column."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hybridopt.core.fit import Affine
+from hybridopt.core.rounding import DATA_NOISE
+from hybridopt.core.types import Floats, Ints
+
+LOSS_POWER = {"l0": 0, "l1": 1, "l2": 2}
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """Columns of X as `(x - centre) / scale`, after a column of ones if there is an intercept.
+
+    `matrix` is transposed, one working column a row, so that loops over the data vectorise.
+    """
+
+    matrix: Floats
+    offset: Floats  # per working column: the size that centring removed, where it was inexact
+    columns: Ints  # which columns of X are used
+    centre: Floats
+    scale: Floats
+    intercept: bool
+
+    def noise(self) -> Floats:
+        """The uncertainty of each entry of `matrix`."""
+        return DATA_NOISE * (np.abs(self.matrix) + self.offset[:, None])
+
+    def to_data(self, theta: Floats, y_centre: float = 0.0, y_scale: float = 1.0) -> Affine:
+        """Functions of the working columns, one a row of `theta`, as functions of X."""
+        coef = np.zeros((len(theta), len(self.scale)))
+        coef[:, self.columns] = theta[:, int(self.intercept) :] * y_scale / self.scale[self.columns]
+        if not self.intercept:
+            return Affine(coef, np.zeros(len(theta)))
+        return Affine(coef, theta[:, 0] * y_scale + y_centre - coef @ self.centre)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The regression that kernels and models see. `cost_scale` turns its costs into the user's."""
+
+    basis: Basis
+    y: Floats
+    weights: Floats
+    rows: Ints  # which rows of X are used: one of weight zero matters only to a gate
+    y_centre: float
+    y_scale: float
+    y_offset: float
+    weight_scale: float
+    modes: int
+    loss: str
+    epsilon: float  # infinite unless saturated; for "l0" it includes the edge tolerance
+    limit: Floats  # |theta[j]| <= limit[j] for each mode; infinite with no box
+    gate: Basis | None = None
+    min_size: int = 0
+
+    @property
+    def cost_scale(self) -> float:
+        return float(self.weight_scale * self.y_scale ** LOSS_POWER[self.loss])
+
+    def to_data(self, theta: Floats) -> Affine:
+        return self.basis.to_data(theta, self.y_centre, self.y_scale)
+
+    def in_units_of(self, unit: float) -> "Design":
+        """The same problem with y, and so theta, divided by `unit`."""
+        return replace(
+            self,
+            y=self.y / unit,
+            y_scale=self.y_scale * unit,
+            y_offset=self.y_offset / unit,
+            epsilon=self.epsilon / unit,
+            limit=self.limit / unit,
+        )

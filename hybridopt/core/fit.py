@@ -1,0 +1,51 @@
+"""Coefficients in the data's units, and their evaluation."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from hybridopt.core.types import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Affine:
+    """Several affine functions of the same columns: `coef` has one row a function."""
+
+    coef: Floats
+    intercept: Floats
+
+    def __call__(self, X: Floats) -> Floats:
+        """The values, one row a function and one column a row of X."""
+        first = X[0] if len(X) else np.zeros(X.shape[1])
+        # In a column such as timestamps, most digits of x.coef cancel against the intercept.
+        # Subtracting its first entry is exact, and so is moving that part to the intercept.
+        suspects = np.flatnonzero(np.abs(X[-1:] - first).sum(axis=0) < 1e-3 * np.abs(first))
+        offset = [j for j in suspects if np.ptp(X[:, j]) < 1e-3 * abs(first[j])]
+        if not offset:
+            return self.coef @ X.T + self.intercept[:, None]
+        origin = np.zeros_like(first)
+        origin[offset] = first[offset]
+        at_origin = [
+            float(Fraction(constant) + sum(Fraction(row[j]) * Fraction(first[j]) for j in offset))
+            for row, constant in zip(self.coef, self.intercept, strict=True)
+        ]
+        return self.coef @ (X - origin).T + np.array(at_origin)[:, None]
+
+    def magnitude(self, X: Floats) -> Floats:
+        """The summed sizes of the terms in each value, to which its rounding is proportional."""
+        return np.abs(self.coef) @ np.abs(X).T + np.abs(self.intercept)[:, None]
+
+    def reordered(self, order: Ints) -> "Affine":
+        return Affine(self.coef[order], self.intercept[order])
+
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.coef).all() and np.isfinite(self.intercept).all())
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One affine function a mode and, for PWA problems, the gate whose argmax picks the mode."""
+
+    modes: Affine
+    gate: Affine | None = None

@@ -1,0 +1,106 @@
+"""What `solve` returns, and its JSON form."""
+
+import math
+import os
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hybridopt.core import storage, validation
+from hybridopt.core.box import Box
+from hybridopt.core.errors import InputError
+from hybridopt.core.fit import Affine
+from hybridopt.core.status import Status
+from hybridopt.core.types import Floats, Ints
+
+_FORMAT = "hybridopt-result"
+_FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result:
+    """A fit, rescored on the original data, and what was proved about it.
+
+    `lower_bound` and `gap` hold within `scope`: over all coefficients, or over `box`. With no
+    fit, `objective` is infinite and the arrays are None.
+    """
+
+    method: str
+    status: Status
+    objective: float
+    lower_bound: float
+    gap: float
+    scope: str
+    box: Box | None = field(repr=False)
+    coef: Floats | None = field(repr=False)
+    intercept: Floats | None = field(repr=False)
+    labels: Ints | None = field(repr=False)
+    gate_coef: Floats | None = field(repr=False)
+    gate_intercept: Floats | None = field(repr=False)
+    runtime: float
+    nodes: int
+    message: str = field(repr=False)
+    trace: tuple[tuple[float, float, float], ...] = field(repr=False)
+    problem_kind: str = field(repr=False)
+    problem_arguments: dict[str, Any] = field(repr=False)
+    feature_names: tuple[str, ...] = field(repr=False)
+    target_name: str = field(repr=False)
+    version: str = field(repr=False)
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Shape (n,), or (n, modes) for a switching problem, which has no gate."""
+        if self.coef is None or self.intercept is None:
+            raise InputError(f"this result has no fit to predict with: its status is {self.status}")
+        matrix = self._columns_of(X)
+        values = Affine(self.coef, self.intercept)(matrix)
+        if self.problem_kind == "switching":
+            return values.T
+        if self.gate_coef is None or self.gate_intercept is None:
+            return values.reshape(-1)
+        labels = Affine(self.gate_coef, self.gate_intercept)(matrix).argmax(axis=0)
+        return np.take_along_axis(values, labels[None], axis=0).reshape(-1)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as strict JSON values: lists for arrays, None for non-finite numbers."""
+        record = {item.name: getattr(self, item.name) for item in fields(self)}
+        record["box"] = None if self.box is None else asdict(self.box)
+        return storage.stamped(_FORMAT, _FORMAT_VERSION, record)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write JSON that `load_result` reads. An existing file is replaced whole or not at all."""
+        storage.write(path, self.to_dict())
+
+    def _columns_of(self, X: ArrayLike) -> Floats:
+        matrix = validation.as_matrix("X", X)
+        names = validation.column_names(X)
+        if names and names != self.feature_names and set(self.feature_names) <= set(names):
+            return matrix[:, [names.index(name) for name in self.feature_names]]
+        if matrix.shape[1] != len(self.feature_names):
+            expected = len(self.feature_names)
+            raise InputError(f"X has {matrix.shape[1]} columns, but the fit has {expected}")
+        return matrix
+
+
+def load_result(path: str | os.PathLike[str]) -> Result:
+    """Read a file written by `Result.save`."""
+    record = storage.read(path, _FORMAT, _FORMAT_VERSION)
+    with storage.decoding(path):
+        values = {item.name: record[item.name] for item in fields(Result)}
+        for name in ("objective", "lower_bound", "gap"):
+            values[name] = _number(values[name])
+        for name in ("coef", "intercept", "labels", "gate_coef", "gate_intercept"):
+            if values[name] is not None:
+                values[name] = np.array(values[name], np.int64 if name == "labels" else np.float64)
+        if (box := values["box"]) is not None:
+            values["box"] = Box(**{k: tuple(v) if type(v) is list else v for k, v in box.items()})
+        values["status"] = Status(values["status"])
+        values["trace"] = tuple(tuple(map(_number, entry)) for entry in values["trace"])
+        values["feature_names"] = tuple(values["feature_names"])
+        return Result(**values)
+
+
+def _number(stored: float | None) -> float:
+    """No field can be NaN or minus infinity, so null stands for infinity."""
+    return math.inf if stored is None else float(stored)

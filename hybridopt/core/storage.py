@@ -1,0 +1,79 @@
+"""Versioned JSON files: written atomically, and read with errors that name the cause."""
+
+import json
+import math
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hybridopt.core.errors import InputError
+
+
+def stamped(format_name: str, version: int, record: dict[str, Any]) -> dict[str, Any]:
+    return {"format": format_name, "format_version": version, **plain(record)}
+
+
+def plain(value: Any) -> Any:
+    """`value` in the types that strict JSON has."""
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    return str(value) if isinstance(value, str) else value
+
+
+def write(path: str | os.PathLike[str], record: dict[str, Any]) -> None:
+    text = json.dumps(record, allow_nan=False) + "\n"
+    target = Path(path)
+    if target.exists() and not target.is_file():  # a pipe or a device must not be replaced
+        target.write_text(text, encoding="utf-8")
+        return
+    target = target.resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read(path: str | os.PathLike[str], format_name: str, newest: int) -> dict[str, Any]:
+    try:
+        record = json.loads(Path(path).read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is not complete JSON: {error}") from None
+    if not isinstance(record, dict) or record.get("format") != format_name:
+        raise InputError(f"{path} is not a {format_name} file")
+    version = record.get("format_version")
+    if type(version) is not int or version < 1:
+        raise InputError(f"{path} is damaged: its format version is {version!r}")
+    if version > newest:
+        raise InputError(
+            f"{path} has format version {version}, but this hybridopt reads up to {newest}; "
+            "upgrade hybridopt"
+        )
+    return record
+
+
+@contextmanager
+def decoding(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Report a missing or ill-typed field as damage to the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except KeyError as error:
+        raise InputError(f"{path} is damaged: it has no field {error}") from None
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None

@@ -1,0 +1,1 @@
+"""Internal: from a problem to working coordinates, and from labels back to a fit."""

@@ -1,0 +1,48 @@
+"""From labels to the best fit that has them, offered to the search in the data's units."""
+
+import numpy as np
+
+from hybridopt.core.design import Design
+from hybridopt.core.fit import Fit
+from hybridopt.core.scoring import OUTLIER
+from hybridopt.core.search import Search
+from hybridopt.core.types import Floats, Ints
+from hybridopt.fitting.minimax import minimax_fit
+from hybridopt.fitting.separation import separate
+from hybridopt.fitting.standardise import kernel_data
+from hybridopt.kernels.mode_fit import fit_exactly
+
+
+def fit_modes(design: Design, labels: Ints) -> Floats:
+    """The best theta for each mode's rows. A mode with none copies one that has some."""
+    data = kernel_data(design)
+    theta = np.zeros((design.modes, len(data.A)))
+    is_used = np.zeros(design.modes, bool)
+    for mode in range(design.modes):
+        rows = np.flatnonzero((labels == mode) & (design.weights > 0))
+        is_used[mode] = len(rows) > 0
+        if is_used[mode]:
+            fit_exactly(data, rows, theta[mode])
+    theta[~is_used] = theta[is_used.argmax()]
+    if design.loss == "l0" and is_used[0]:
+        A, y = data.A[:, labels != OUTLIER], design.y[labels != OUTLIER]
+        if np.abs(y - theta[0] @ A).max() > design.epsilon * (1 - 1e-3):
+            theta[0] = minimax_fit(A, y, theta[0], design.limit)
+    return theta
+
+
+def offer_labels(search: Search, design: Design, labels: Ints) -> Ints | None:
+    """Offer the best fit with these labels. If no gate gives them, return the rows that show it."""
+    gate = None
+    if design.gate is not None:
+        separation = separate(design.gate, labels, design.modes)
+        if separation.gate is None:
+            return separation.conflict
+        gate = design.gate.to_data(separation.gate)
+    search.offer(Fit(design.to_data(fit_modes(design, labels)), gate))
+    return None
+
+
+def best_labels(search: Search, design: Design) -> Ints | None:
+    """The labels of the search's best fit, on the design's rows."""
+    return None if search.best is None else search.best[1].labels[design.rows]

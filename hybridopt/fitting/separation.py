@@ -1,0 +1,90 @@
+"""Finding a gate for a labeling, or the rows that show there is none.
+
+A gate W must give (W[label] - W[rival]) . point > 0 for every row and rival mode: M w > 0 for
+short. Either the origin lies in the convex hull of M's rows, and no such w exists, or the hull's
+nearest point is the w of widest margin. An origin within the data's rounding of the hull counts
+as inside it, like any other tie.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import nnls
+
+from hybridopt.core.design import Basis
+from hybridopt.core.rounding import DATA_NOISE, EPS
+from hybridopt.core.types import Floats, Ints
+from hybridopt.fitting.nearest_point import nearest_point
+
+_FIRST_BATCH, _LATER_BATCHES = 300, 40
+
+
+@dataclass(frozen=True, eq=False)
+class Separation:
+    """A gate in working coordinates, or rows whose labels no gate gives. Neither: undecided."""
+
+    gate: Floats | None = None
+    conflict: Ints | None = None
+
+
+def separate(basis: Basis, labels: Ints, modes: int) -> Separation:
+    present = np.flatnonzero(np.bincount(labels, minlength=modes))
+    points, count = basis.matrix, len(labels)
+    own = np.searchsorted(present, labels)
+    rows = np.arange(count)
+    gate = np.zeros((len(present), len(points)))
+    # A constraint is numbered rival * count + row. Few are binding, so they are added as needed.
+    candidates = np.flatnonzero(own != np.arange(len(present))[:, None])
+    active = candidates[:: -(-len(candidates) // _FIRST_BATCH) or 1]
+    while len(active):
+        rivals, members = np.divmod(active, count)
+        signs = np.zeros((len(active), len(present), 1))
+        signs[np.arange(len(active)), own[members]] = 1.0
+        signs[np.arange(len(active)), rivals] = -1.0
+        chosen = points[:, members].T[:, None, :]
+        noise = np.abs(signs) * DATA_NOISE * (np.abs(chosen) + basis.offset)
+        direction, weights = _widest_direction(
+            (signs * chosen).reshape(len(active), -1),
+            noise.reshape(len(active), -1),
+            np.tile(1.0 + basis.offset, len(present)),
+        )
+        if direction is None:
+            return Separation(conflict=np.unique(members[weights > 0]))
+        gate = direction.reshape(gate.shape) / np.abs(direction).max()
+        values = gate @ points
+        leads = values[own, rows] - values
+        leads[own, rows] = np.inf
+        leads = leads.reshape(-1)
+        margin = leads[active].min()
+        if not margin > 0:
+            return Separation()
+        close = np.flatnonzero(leads < 0.9 * margin)
+        if len(close) == 0:
+            break
+        if len(close) > _LATER_BATCHES:
+            close = close[np.argpartition(leads[close], _LATER_BATCHES)[:_LATER_BATCHES]]
+        active = np.concatenate([active, close])
+    # An empty mode trails a present one by a constant, so it wins nowhere, even on new rows.
+    full = np.tile(gate[0], (modes, 1))
+    full[:, 0] -= 1.0
+    full[present] = gate
+    return Separation(gate=full)
+
+
+def _widest_direction(M: Floats, noise: Floats, blur: Floats) -> tuple[Floats | None, Floats]:
+    """A w with M w > 0 or None, and the convex weights of the hull's nearest point."""
+    try:
+        weights = nnls(np.vstack([M.T, np.ones(len(M))]), np.r_[np.zeros(M.shape[1]), 1.0])[0]
+        weights /= weights.sum()
+    except RuntimeError:  # its iteration limit; any weights will do for the checks below
+        weights = np.full(len(M), 1 / len(M))
+    point = weights @ M
+    if (np.abs(point) <= weights @ noise + 2 * EPS).all():
+        return None, weights
+    if (M @ point > 4 * noise @ np.abs(point)).all():
+        return point, weights
+    # Too thin for floating point. Dividing by `blur` gives all columns the same noise.
+    point, weights = nearest_point(M / blur, int(weights.argmax()))
+    if np.linalg.norm(point) <= np.linalg.norm(weights @ noise / blur):
+        return None, weights
+    return point / blur, weights

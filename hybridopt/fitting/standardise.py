@@ -1,0 +1,134 @@
+"""Building a `Design` from a problem, and handing it to the kernels."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hybridopt.core.box import Box
+from hybridopt.core.design import LOSS_POWER, Basis, Design
+from hybridopt.core.problems import Problem, PWAProblem, SaturatedProblem
+from hybridopt.core.rounding import DATA_NOISE, middle, typical_deviation
+from hybridopt.core.types import Floats, Ints
+from hybridopt.kernels.data import Data
+from hybridopt.kernels.elimination import independent_columns
+
+
+def make_design(problem: Problem, radius: float | None = None) -> Design:
+    """Centre, scale and drop dependent columns.
+
+    A caller's box, of `radius` in the data's units, stays a box only under scaling, so then
+    nothing is centred or dropped. The units of y and of the cost are the same either way.
+    """
+    is_gated = isinstance(problem, PWAProblem)
+    rows = np.arange(len(problem.y)) if is_gated else np.flatnonzero(problem.weights)
+    X, y, weights = problem.X, problem.y, problem.weights
+    if len(rows) < len(y):
+        X, y, weights = X[rows], y[rows], weights[rows]
+    every_column = np.arange(X.shape[1])
+    basis = _make_basis(X, every_column, problem.intercept, reduce=radius is None)
+    y_centre = middle(y) if problem.intercept and radius is None else 0.0
+    largest = float(np.abs(y).max())
+    y_scale = max(typical_deviation(y), 1e-50 * largest) if np.ptp(y) else largest or 1.0
+    limit = np.full(len(basis.matrix), np.inf)
+    if radius is not None:
+        limit = radius * np.r_[np.ones(int(problem.intercept)), basis.scale] / y_scale
+    weight_scale = float(weights.sum() / np.count_nonzero(weights))
+    epsilon, gate, min_size = np.inf, None, 0
+    if isinstance(problem, SaturatedProblem):
+        epsilon = problem.epsilon + (problem.edge_tolerance if problem.loss == "l0" else 0.0)
+    if isinstance(problem, PWAProblem):
+        is_same = radius is None and len(problem.split_on) == X.shape[1]
+        gate = basis if is_same else _make_basis(X, np.array(problem.split_on), True, reduce=True)
+        min_size = problem.min_size
+    return Design(
+        basis=basis,
+        y=(y - y_centre) / y_scale,
+        weights=weights / weight_scale,
+        rows=rows,
+        y_centre=y_centre,
+        y_scale=y_scale,
+        y_offset=_inexact_part(y, y_centre) / y_scale,
+        weight_scale=weight_scale,
+        modes=problem.modes,
+        loss=problem.loss,
+        epsilon=epsilon / y_scale,
+        limit=limit,
+        gate=gate,
+        min_size=min_size,
+    )
+
+
+def box_of(design: Design, radius: float) -> Box:
+    """The box |theta| <= radius in the working coordinates of `design`."""
+    basis = design.basis
+    dependent = np.setdiff1d(np.arange(len(basis.scale)), basis.columns)
+    return Box(
+        radius=radius,
+        x_centre=tuple(basis.centre.tolist()),
+        x_scale=tuple(basis.scale.tolist()),
+        y_centre=design.y_centre,
+        y_scale=design.y_scale,
+        dependent=tuple(dependent.tolist()),
+    )
+
+
+def kernel_data(design: Design) -> Data:
+    return Data(
+        A=design.basis.matrix,
+        y=design.y,
+        w=design.weights,
+        offset=design.basis.offset,
+        noise=DATA_NOISE,
+        limit=design.limit,
+        loss=LOSS_POWER[design.loss],
+        epsilon=float(design.epsilon),
+    )
+
+
+def on_rows(design: Design, chosen: Ints) -> Design:
+    """The same coordinates for some of the rows, with `min_size` in proportion."""
+
+    def part(basis: Basis) -> Basis:
+        return replace(basis, matrix=np.ascontiguousarray(basis.matrix[:, chosen]))
+
+    return replace(
+        design,
+        basis=part(design.basis),
+        y=design.y[chosen],
+        weights=design.weights[chosen],
+        rows=design.rows[chosen],
+        gate=None if design.gate is None else part(design.gate),
+        min_size=-(-design.min_size * len(chosen) // len(design.y)),
+    )
+
+
+def _make_basis(X: Floats, columns: Ints, intercept: bool, *, reduce: bool) -> Basis:
+    rows, width = X.shape
+    centre, scale = np.zeros(width), np.ones(width)
+    first = int(intercept)
+    matrix, offset = np.ones((first + len(columns), rows)), np.zeros(first + len(columns))
+    for at, j in enumerate(columns, first):
+        values = matrix[at]
+        values[:] = X[:, j]
+        if intercept and reduce:
+            centre[j] = middle(values)
+            offset[at] = _inexact_part(values, centre[j])
+            values -= centre[j]
+        if largest := np.abs(values).max():
+            values /= largest
+            spread = np.sqrt(np.square(values).mean())
+            values /= spread
+            scale[j] = largest * spread
+            offset[at] /= scale[j]
+    if reduce:
+        keep = independent_columns(matrix, offset, DATA_NOISE)
+        keep[0] |= not keep.any()  # with X all zero, one column stays so that there is a theta
+        if not keep.all():
+            matrix, offset, columns = matrix[keep], offset[keep], columns[keep[first:]]
+    return Basis(matrix, offset, columns, centre, scale, intercept)
+
+
+def _inexact_part(values: Floats, centre: float) -> float:
+    """The size of `centre` as a source of noise. Whole numbers, such as timestamps, have none."""
+    are_whole = centre % 1 == 0 and abs(centre) < 2**52 and np.array_equal(values, np.rint(values))
+    return 0.0 if are_whole else abs(centre)

@@ -1,0 +1,62 @@
+"""How methods begin: a first fit, a heuristic one, and a box where one is needed."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hybridopt.core.box import radius_needed
+from hybridopt.core.design import Design
+from hybridopt.core.fit import Fit
+from hybridopt.core.search import Search
+from hybridopt.fitting.local_search import random_starts
+from hybridopt.fitting.refit import best_labels, fit_modes, offer_labels
+from hybridopt.fitting.standardise import box_of, kernel_data, make_design
+from hybridopt.kernels.least_squares import least_squares
+
+# The option that every exact method takes. Tests turn it off so that a good first fit cannot
+# hide a wrong bound.
+START_OPTIONS = {"heuristic_start": True}
+
+_BOX_ROOM = 3.0
+
+
+def begin(search: Search) -> Design:
+    """Make the design, and offer one least-squares mode so that no limit leaves us empty-handed."""
+    design = make_design(search.problem, search.settings.box)
+    theta = np.zeros((design.modes, len(design.limit)))
+    least_squares(kernel_data(design), np.flatnonzero(design.weights), theta[0])
+    theta[:] = theta[0]
+    gate = None
+    if design.gate is not None:
+        first_wins = np.zeros((design.modes, len(design.gate.matrix)))
+        first_wins[1:, 0] = -1.0
+        gate = design.gate.to_data(first_wins)
+    search.offer(Fit(design.to_data(theta), gate))
+    return design
+
+
+def begin_with_heuristic(search: Search) -> Design:
+    design = begin(search)
+    if search.options["heuristic_start"]:
+        starts = (100 if design.gate is None else 15) * max(design.modes, 2)
+        random_starts(search, design, starts, alternating=True, are_nodes=False)
+    return design
+
+
+def within_box(search: Search, design: Design) -> Design:
+    """`design` in the caller's box, or else in a derived one with room around the best fit."""
+    if search.box is not None:
+        return design
+    labels = best_labels(search, design)
+    theta = fit_modes(design, np.zeros(len(design.y), np.int64) if labels is None else labels)
+    needed = max(1.0, float(np.abs(theta).max()))
+    if search.best is not None:
+        own = radius_needed(box_of(design, 1.0), search.best[0].modes)
+        needed = max(needed, own if np.isfinite(own) else 0.0)
+    # Two digits, so that methods whose fits differ by rounding derive the same box.
+    radius = float(f"{_BOX_ROOM * needed:.2g}")
+    search.confine(box_of(design, radius))
+    design = replace(design, limit=np.full(len(design.limit), radius))
+    if search.best is None and labels is not None:
+        offer_labels(search, design, labels)
+    return design

@@ -1,0 +1,94 @@
+"""Alternating fits for switching and saturated problems, and their random starts."""
+
+import numpy as np
+
+from hybridopt.core.types import Floats, Ints, Words
+
+from ._jit import kernel
+from .data import L0, L2, Data, row_loss
+from .mode_fit import improve, improve_modes
+from .random import below, uniform
+from .vectors import copy_matrix, residuals
+
+
+@kernel
+def assign(data: Data, theta: Floats, labels: Ints, closest: Floats) -> float:
+    """Give each row its closest mode, or -1 outside the tube; return the cost."""
+    w, loss, epsilon = data.w, data.loss, data.epsilon
+    residual = np.empty(len(w))
+    for mode in range(len(theta)):
+        residuals(data.A, data.y, theta[mode], residual)
+        for i in range(len(w)):
+            is_closer = (mode == 0) | (abs(residual[i]) < closest[i])
+            closest[i] = abs(residual[i]) if is_closer else closest[i]
+            labels[i] = mode if is_closer else labels[i]
+    cost = 0.0
+    for i in range(len(w)):
+        labels[i] = -1 if closest[i] > epsilon else labels[i]
+        cost += w[i] * row_loss(closest[i], loss, epsilon)
+    return cost
+
+
+@kernel
+def alternate(data: Data, theta: Floats, rounds: int) -> float:
+    """Assign and refit until the cost stops falling, at most `rounds` times; return the cost."""
+    labels, closest = np.empty(len(data.y), np.int64), np.empty(len(data.y))
+    trial = np.empty(theta.shape)
+    copy_matrix(trial, theta)
+    cost = assign(data, theta, labels, closest)
+    for _ in range(rounds):
+        improve_modes(data, labels, trial)
+        refitted = assign(data, trial, labels, closest)
+        if not refitted < cost * (1.0 - 1e-12):
+            break
+        cost = refitted
+        copy_matrix(theta, trial)
+    return cost
+
+
+@kernel
+def _through_random_rows(
+    data: Data, closest: Floats, draws: int, on_edge: bool, state: Words, theta: Floats
+) -> None:
+    """Interpolate p random rows, each the worst fitted of `draws`, or their tubes' edges."""
+    p, n = data.A.shape
+    A, y, rows, w = np.empty((p, p)), np.empty(p), np.empty(p, np.int64), np.empty(p)
+    for i in range(p):
+        row = below(state, n)
+        for _ in range(draws - 1):
+            other = below(state, n)
+            row = other if closest[other] > closest[row] else row
+        y[i], rows[i], w[i], theta[i] = data.y[row], i, 1.0, 0.0
+        if on_edge:  # just inside, so that the row is classed as an inlier
+            y[i] += data.epsilon * (1.0 - 1e-7) * (1.0 if uniform(state) < 0.5 else -1.0)
+        for j in range(p):
+            A[j, i] = data.A[j, row]
+    improve(Data(A, y, w, data.offset, data.noise, data.limit, L2, np.inf), rows, theta)
+
+
+@kernel
+def try_starts(
+    data: Data, first: int, stop: int, rounds: int, state: Words, best: Floats, best_cost: Floats
+) -> None:
+    """Run starts first..stop-1 for `rounds` rounds each, and keep the best modes in `best`.
+
+    With several rounds, every other start keeps the best fit but for one mode, which is redrawn
+    from rows that it fits badly: with many modes, getting all of them right at once is rare.
+    """
+    modes, n = len(best), len(data.y)
+    theta, labels, closest = np.empty(best.shape), np.empty(n, np.int64), np.zeros(n)
+    for start in range(first, stop):
+        redraw_one = rounds > 1 and modes > 1 and start % 2 == 1
+        on_edge = data.epsilon < np.inf and start % (2 if data.loss == L0 else 4) == 1
+        chosen = below(state, modes)
+        if redraw_one:
+            copy_matrix(theta, best)
+            assign(data, theta, labels, closest)
+        for mode in range(modes):
+            if mode == chosen or not redraw_one:
+                draws = 1 + below(state, 2 * modes) if redraw_one else 1
+                _through_random_rows(data, closest, draws, on_edge, state, theta[mode])
+        cost = alternate(data, theta, rounds)
+        if cost < best_cost[0] * (1.0 - 1e-9):
+            best_cost[0] = cost
+            copy_matrix(best, theta)

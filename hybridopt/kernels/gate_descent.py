@@ -1,0 +1,203 @@
+"""Alternating fits for PWA problems: refit the modes, then move the gate with the modes held.
+
+`points` holds the gate's columns, the first being ones, and `gate` has one row a mode. A labeling
+is ranked first by its shortfall, the rows it lacks to meet `min_size`, and then by its cost.
+"""
+
+import math
+
+import numpy as np
+
+from hybridopt.core.types import Floats, Ints, Words
+
+from ._jit import kernel
+from .data import Data, row_loss
+from .mode_fit import improve_modes
+from .random import below, normal, uniform
+from .vectors import add_scaled, copy, copy_matrix, dot, residuals
+
+# Gate values closer than this, relatively, may be a tie that rounding has split.
+CLEARANCE = 1e-9
+
+
+@kernel
+def _combine(points: Floats, direction: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = 0.0
+    for j in range(len(direction)):
+        add_scaled(out, direction[j], points[j])
+
+
+@kernel
+def label_rows(points: Floats, gate: Floats, skipped: int, labels: Ints, top: Floats) -> None:
+    """Each row's winning mode and its gate value, among all modes but `skipped`."""
+    values = np.empty(len(top))
+    for i in range(len(top)):
+        top[i], labels[i] = -np.inf, 0
+    for mode in range(len(gate)):
+        if mode != skipped:
+            _combine(points, gate[mode], values)
+            for i in range(len(top)):
+                labels[i] = mode if values[i] > top[i] else labels[i]
+                top[i] = max(top[i], values[i])
+
+
+@kernel
+def _random_plane(points: Floats, rows: Ints, state: Words, plane: Floats) -> None:
+    """A random affine function that vanishes on `rows`."""
+    rank = len(plane)
+    held = np.zeros((len(rows), rank))
+    for j in range(rank):
+        plane[j] = normal(state)
+    for k in range(len(rows)):
+        for j in range(rank):
+            held[k, j] = points[j, rows[k]]
+        for m in range(k):
+            add_scaled(held[k], -dot(held[k], held[m]), held[m])
+        norm = math.sqrt(dot(held[k], held[k]))
+        for j in range(rank):
+            held[k, j] = held[k, j] / norm if norm > 1e-9 else 0.0
+        add_scaled(plane, -dot(plane, held[k]), held[k])
+
+
+@kernel
+def _move_gate(points: Floats, losses: Floats, min_size: int, state: Words, gate: Floats) -> None:
+    """Move one mode's gate function to the best place on a random line, by a sweep."""
+    modes, n = losses.shape
+    mode = below(state, modes)
+    rival, lead, rate = np.empty(n, np.int64), np.empty(n), np.empty(n)
+    label_rows(points, gate, mode, rival, rate)
+    _combine(points, gate[mode], lead)
+    add_scaled(lead, -1.0, rate)
+    # Turning about rows near the boundary keeps what is already right about it.
+    hinges = np.empty(below(state, len(points)), np.int64)
+    for k in range(len(hinges)):
+        hinges[k] = below(state, n)
+        for _ in range(n // 4):
+            other = below(state, n)
+            hinges[k] = other if abs(lead[other]) < abs(lead[hinges[k]]) else hinges[k]
+    direction = np.empty(len(points))
+    _random_plane(points, hinges, state, direction)
+    _combine(points, direction, rate)
+
+    crossing, sizes = np.empty(n), np.zeros(modes, np.int64)
+    for i in range(n):
+        moves = abs(rate[i]) > CLEARANCE
+        crossing[i] = -lead[i] / rate[i] if moves else np.inf
+        sizes[mode if (rate[i] < 0.0 if moves else lead[i] > 0.0) else rival[i]] += 1
+    order = np.argsort(crossing)
+    cost, best_cost, best_shortfall, best_step = 0.0, np.inf, n * modes, 0.0
+    for k in range(n - 1):
+        i = order[k]
+        here, after = crossing[i], crossing[order[k + 1]]
+        if after == np.inf:
+            break
+        gained = 1 if rate[i] > 0.0 else -1
+        sizes[mode] += gained
+        sizes[rival[i]] -= gained
+        cost += gained * (losses[mode, i] - losses[rival[i], i])
+        if after - here > CLEARANCE * (1.0 + abs(here)):
+            shortfall = _shortfall(sizes, min_size)
+            if shortfall < best_shortfall or (shortfall == best_shortfall and cost < best_cost):
+                best_cost, best_shortfall, best_step = cost, shortfall, 0.5 * (here + after)
+    add_scaled(gate[mode], best_step, direction)
+    size = 0.0
+    for k in range(modes):
+        size += dot(gate[k], gate[k])
+    for k in range(modes):
+        for j in range(len(points)):
+            gate[k, j] /= math.sqrt(size) + 1e-300
+
+
+@kernel
+def _shortfall(sizes: Ints, min_size: int) -> int:
+    total = 0
+    for mode in range(len(sizes)):
+        total += max(min_size - sizes[mode], 0)
+    return total
+
+
+@kernel
+def _refit(
+    data: Data, points: Floats, gate: Floats, min_size: int, theta: Floats, losses: Floats
+) -> tuple[int, float]:
+    """Fit the modes to the gate's labels; return the shortfall and the cost."""
+    modes, n = losses.shape
+    labels, sizes = np.empty(n, np.int64), np.zeros(modes, np.int64)
+    label_rows(points, gate, np.int64(-1), labels, losses[0])
+    improve_modes(data, labels, theta)
+    for mode in range(modes):
+        residuals(data.A, data.y, theta[mode], losses[mode])
+        for i in range(n):
+            losses[mode, i] = data.w[i] * row_loss(abs(losses[mode, i]), data.loss, data.epsilon)
+    cost = 0.0
+    for i in range(n):
+        sizes[labels[i]] += 1
+        cost += losses[labels[i], i]
+    return _shortfall(sizes, min_size), cost
+
+
+@kernel
+def descend(
+    data: Data, points: Floats, min_size: int, moves: int, state: Words, gate: Floats, merit: Floats
+) -> None:
+    """Improve `gate` by at most `moves` moves; write its shortfall and cost to `merit`."""
+    modes = len(gate)
+    theta, losses = np.zeros((modes, len(data.A))), np.empty((modes, len(data.y)))
+    trial, trial_losses = np.empty(gate.shape), np.empty(losses.shape)
+    shortfall, cost = _refit(data, points, gate, min_size, theta, losses)
+    failures = 0
+    for _ in range(moves if modes > 1 else 0):
+        copy_matrix(trial, gate)
+        _move_gate(points, losses, min_size, state, trial)
+        new_shortfall, new_cost = _refit(data, points, trial, min_size, theta, trial_losses)
+        failures += 1
+        if new_shortfall < shortfall or (
+            new_shortfall == shortfall and new_cost < cost * (1 - 1e-9)
+        ):
+            shortfall, cost, failures = new_shortfall, new_cost, 0
+            copy_matrix(gate, trial)
+            copy_matrix(losses, trial_losses)
+        elif failures >= modes * len(points):
+            break
+    merit[0], merit[1] = shortfall, cost
+
+
+@kernel
+def try_gates(
+    data: Data,
+    points: Floats,
+    min_size: int,
+    starts: int,
+    moves: int,
+    state: Words,
+    best: Floats,
+    best_merit: Floats,
+) -> None:
+    """Descend from random gates, and keep the best in `best`.
+
+    Each mode is split off an earlier one by a hyperplane through random rows, tilted a little so
+    that they fall on random sides. When moves are allowed, half the starts redraw one mode only.
+    """
+    modes, (rank, n) = len(best), points.shape
+    gate, merit = np.zeros(best.shape), np.empty(2)
+    rows, plane = np.empty(rank - 1, np.int64), np.empty(rank)
+    for _ in range(starts):
+        redraw_one = moves > 0 and best_merit[1] < np.inf and uniform(state) < 0.5
+        chosen = below(state, modes)
+        copy_matrix(gate, best)
+        for mode in range(modes):
+            if modes > 1 and (mode == chosen if redraw_one else mode > 0):
+                for k in range(rank - 1):
+                    rows[k] = below(state, n)
+                _random_plane(points, rows, state, plane)
+                length = math.sqrt(dot(plane, plane)) + 1e-300
+                parent = below(state, modes - 1 if redraw_one else mode)
+                copy(gate[mode], gate[parent + (parent >= mode)])
+                for j in range(rank):
+                    gate[mode, j] += plane[j] / length + 1e-6 * normal(state)
+        descend(data, points, min_size, moves, state, gate, merit)
+        is_cheaper = merit[0] == best_merit[0] and merit[1] < best_merit[1] * (1.0 - 1e-9)
+        if merit[0] < best_merit[0] or is_cheaper:
+            copy(best_merit, merit)
+            copy_matrix(best, gate)

@@ -1,0 +1,156 @@
+"""Least absolute deviations by the simplex method, with a lower bound from its dual.
+
+For any multipliers with |u_i| <= w_i, the cost sum w_i |r_i - a_i.t| of a step t is at least
+u.r - (A u).t. With A u = 0 that bounds every step; in a box, the last term has a known maximum.
+"""
+
+import numpy as np
+
+from hybridopt.core.types import Floats, Ints
+
+from ._jit import kernel
+from .data import EPS, Data
+from .elimination import independent_columns
+from .random import uniform
+from .vectors import add_scaled, dot, gather
+
+
+@kernel
+def _weighted_quantile(values: Floats, masses: Floats, items: Ints, needed: float) -> int:
+    """The item at which the mass of the lowest `values` reaches `needed`. Reorders `items`."""
+    low, high = 0, len(items) - 1
+    while low < high:
+        middle = (low + high) // 2
+        items[middle], items[high] = items[high], items[middle]
+        pivot, split, mass = items[high], low, 0.0
+        for i in range(low, high):
+            if values[items[i]] < values[pivot]:
+                mass += masses[items[i]]
+                items[i], items[split] = items[split], items[i]
+                split += 1
+        items[high], items[split] = items[split], items[high]
+        if mass >= needed and split > low:
+            high = split - 1
+        elif mass + masses[pivot] >= needed or split == high:
+            return int(pivot)
+        else:
+            needed -= mass + masses[pivot]
+            low = split + 1
+    return int(items[low])
+
+
+@kernel
+def _simplex(
+    tableau: Floats, target: Floats, w: Floats, typical: float, step: Floats, dual: Floats
+) -> None:
+    """Minimise sum w |target - step . tableau|. Overwrites `tableau`; `typical` sizes a target.
+
+    Slot k of the basis holds a row with zero residual, or at first -1 for "step[k] is 0". Row k
+    of `tableau` says how the fit moves along the edge that frees slot k.
+    """
+    p, count = tableau.shape
+    basis, edges = np.empty(p, np.int64), np.zeros((p, p))
+    for k in range(p):
+        basis[k], edges[k, k] = -1, 1.0
+    # Ties could make the method cycle. Nudging the targets changes no dual constraint.
+    residual, state = np.empty(count), np.zeros(1, np.uint64)
+    typical += 1e-100
+    for i in range(count):
+        residual[i] = target[i] + 1e-11 * (typical + abs(target[i])) * (uniform(state) - 0.5)
+    lengths, masses, items = np.empty(count), np.empty(count), np.empty(count, np.int64)
+    pulls = np.zeros(p)
+    for iteration in range(200 * p + 1):
+        for i in range(count):
+            dual[i] = w[i] if residual[i] >= 0.0 else -w[i]
+        for k in range(p):
+            if basis[k] >= 0:
+                dual[basis[k]] = 0.0
+        leaving, steepest, excess = -1, 1e-13, 0.0
+        for k in range(p):
+            pulls[k] = dot(dual, tableau[k])
+            gain = abs(pulls[k]) - (w[basis[k]] if basis[k] >= 0 else 0.0)
+            if gain > 0.0:
+                length = 0.0
+                for i in range(count):
+                    length += abs(dual[i] * tableau[k, i])
+                if gain > steepest * length:
+                    leaving, steepest, excess = k, gain / length, gain
+        if leaving < 0 or iteration == 200 * p:
+            break
+        crossings = 0
+        for i in range(count):
+            if dual[i] * tableau[leaving, i] * pulls[leaving] > 0.0:
+                lengths[i] = abs(residual[i] / tableau[leaving, i])
+                masses[i] = 2.0 * abs(w[i] * tableau[leaving, i])
+                items[crossings] = i
+                crossings += 1
+        entering = _weighted_quantile(lengths, masses, items[:crossings], excess)
+        pivot = tableau[leaving, entering]
+        for i in range(count):
+            tableau[leaving, i] /= pivot
+        for j in range(p):
+            edges[leaving, j] /= pivot
+        add_scaled(residual, -residual[entering], tableau[leaving])
+        for k in range(p):
+            if k != leaving:
+                add_scaled(edges[k], -tableau[k, entering], edges[leaving])
+                add_scaled(tableau[k], -tableau[k, entering], tableau[leaving])
+        basis[leaving] = entering
+    for k in range(p):
+        if basis[k] >= 0:
+            dual[basis[k]] = -pulls[k]
+            add_scaled(step, target[basis[k]], edges[k])
+
+
+@kernel
+def least_absolute(data: Data, rows: Ints, lower: Floats, upper: Floats, theta: Floats) -> float:
+    """Move `theta`, which starts within [lower, upper], to the best fit of `rows` there.
+
+    Returns a lower bound on their cost. The limits are all finite or all infinite, and the rows
+    have positive weight.
+    """
+    p, count = len(theta), len(rows)
+    boxed = upper[0] < np.inf
+    total = count + (2 * p if boxed else 0)
+    columns = gather(data.A, rows)
+    independent = independent_columns(columns, data.offset, data.noise)
+    tableau, target, w = np.zeros((p, total)), np.empty(total), np.empty(total)
+    size = 0.0
+    for i in range(count):
+        w[i], target[i] = data.w[rows[i]], data.y[rows[i]]
+        size += w[i] * abs(target[i])
+    masses = np.zeros(p)
+    for j in range(p):
+        for i in range(count):
+            target[i] -= theta[j] * columns[j, i]
+            masses[j] += w[i] * abs(columns[j, i])
+            tableau[j, i] = columns[j, i] if boxed or independent[j] else 0.0
+        size += masses[j] * abs(theta[j])
+        if boxed:
+            # |t - lower| + |t - upper| is flat inside the box and outweighs the data outside it.
+            at = count + 2 * j
+            tableau[j, at] = tableau[j, at + 1] = 1.0
+            target[at], target[at + 1] = lower[j] - theta[j], upper[j] - theta[j]
+            w[at] = w[at + 1] = masses[j]
+    step, dual = np.zeros(p), np.empty(total)
+    cost, weight = 0.0, 1e-300
+    for i in range(count):
+        cost += w[i] * abs(target[i])
+        weight += w[i]
+    _simplex(tableau, target, w, cost / weight, step, dual)
+
+    shrink = 1.0  # makes the multipliers feasible even if the method stopped early
+    for i in range(count):
+        shrink = max(shrink, abs(dual[i]) / w[i])
+    bound = dot(dual[:count], target)
+    for j in range(p):
+        imbalance = dot(columns[j], dual)
+        if boxed:
+            bound -= max(imbalance * (lower[j] - theta[j]), imbalance * (upper[j] - theta[j]))
+        elif independent[j] and abs(imbalance) > 1e-9 * masses[j]:
+            shrink = np.inf  # A u = 0 fails by more than rounding, so u proves nothing
+        else:
+            bound -= abs(imbalance * step[j])
+        size += masses[j] * abs(step[j])
+        theta[j] = min(max(theta[j] + step[j], lower[j]), upper[j])
+    return max((bound * (1.0 - count * EPS) - (p + 2) * EPS * size) / shrink, 0.0)

@@ -1,0 +1,73 @@
+"""Least squares on a set of rows: quick through a Gram matrix, or accurate by orthogonalising."""
+
+import math
+
+import numpy as np
+
+from hybridopt.core.types import Floats, Ints
+
+from ._jit import kernel
+from .data import EPS, Data
+from .elimination import independent_columns
+from .vectors import add_scaled, dot, gather
+
+
+@kernel
+def gram_about(data: Data, rows: Ints, theta: Floats) -> Floats:
+    """The Gram matrix of the columns and of the residuals at `theta`, as `box_qp` takes it."""
+    A, y, w = data.A, data.y, data.w
+    p, count = len(theta), len(rows)
+    columns, weighted = np.empty((p + 1, count)), np.empty(count)
+    for i in range(count):
+        columns[p, i] = y[rows[i]]
+    for j in range(p):
+        for i in range(count):
+            columns[j, i] = A[j, rows[i]]
+        add_scaled(columns[p], -theta[j], columns[j])
+    gram = np.empty((p + 1, p + 1))
+    for j in range(p + 1):
+        for i in range(count):
+            weighted[i] = w[rows[i]] * columns[j, i]
+        for k in range(j + 1):
+            gram[j, k] = gram[k, j] = dot(weighted, columns[k])
+    return gram
+
+
+@kernel
+def least_squares(data: Data, rows: Ints, theta: Floats) -> float:
+    """Fit `rows`, all of positive weight, with no box; return a lower bound on their cost.
+
+    Dependent columns get coefficient 0. Modified Gram-Schmidt is backward stable, so the norm
+    of the residuals is right to a small multiple of EPS times the size of the terms in them.
+    """
+    p, count = len(theta), len(rows)
+    columns = gather(data.A, rows)
+    independent = independent_columns(columns, data.offset, data.noise)
+    residual = np.empty(count)
+    for i in range(count):
+        root = math.sqrt(data.w[rows[i]])
+        residual[i] = root * data.y[rows[i]]
+        for j in range(p):
+            columns[j, i] *= root
+    size = math.sqrt(dot(residual, residual))
+    norms, triangle = np.empty(p), np.zeros((p, p))
+    for j in range(p):
+        norms[j] = math.sqrt(dot(columns[j], columns[j]))
+    for j in range(p):
+        theta[j] = 0.0
+        square = dot(columns[j], columns[j])
+        if independent[j] and square > 0.0:
+            for k in range(j + 1, p):
+                if independent[k]:
+                    triangle[j, k] = dot(columns[j], columns[k]) / square
+                    add_scaled(columns[k], -triangle[j, k], columns[j])
+            for _ in range(2):  # the second pass removes the rounding of a long sum
+                share = dot(columns[j], residual) / square
+                add_scaled(residual, -share, columns[j])
+                theta[j] += share
+    for j in range(p - 1, -1, -1):
+        for k in range(j + 1, p):
+            theta[j] -= triangle[j, k] * theta[k]
+        size += abs(theta[j]) * norms[j]
+    norm = math.sqrt(dot(residual, residual)) * (1.0 - count * EPS)
+    return max(norm - (p + 4) * EPS * size, 0.0) ** 2

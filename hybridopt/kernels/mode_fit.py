@@ -1,0 +1,82 @@
+"""Fitting one mode to a set of rows, for any loss, inside the box if there is one."""
+
+import math
+
+import numpy as np
+
+from hybridopt.core.types import Floats, Ints
+
+from ._jit import kernel
+from .box_qp import bound_in_box, minimise_in_box
+from .data import EPS, L1, Data
+from .least_absolute import least_absolute
+from .least_squares import gram_about, least_squares
+
+
+@kernel
+def improve_in_box(data: Data, rows: Ints, lower: Floats, upper: Floats, theta: Floats) -> float:
+    """Move `theta` to the best fit of `rows` within [lower, upper], where it starts.
+
+    Returns a lower bound on their cost there, which for squared loss is 0 if the limits are
+    infinite. Rows under the loss l0 get least squares.
+    """
+    if data.loss == L1:
+        return least_absolute(data, rows, lower, upper, theta)
+    p = len(theta)
+    gram = gram_about(data, rows, theta)
+    low, high, step = np.empty(p), np.empty(p), np.zeros(p)
+    size = math.sqrt(gram[p, p])
+    for j in range(p):
+        low[j], high[j] = lower[j] - theta[j], upper[j] - theta[j]
+        size += 2.0 * math.sqrt(gram[j, j]) * abs(theta[j])
+    minimise_in_box(gram, low, high, step)
+    for j in range(p):
+        theta[j] = min(max(theta[j] + step[j], lower[j]), upper[j])
+    if upper[0] == np.inf:
+        return 0.0
+    # The residuals that went into the Gram matrix were rounded too.
+    norm = math.sqrt(bound_in_box(gram, len(rows), low, high, step))
+    return max(norm - (p + 1) * EPS * size, 0.0) ** 2
+
+
+@kernel
+def improve(data: Data, rows: Ints, theta: Floats) -> float:
+    """`improve_in_box` for the problem's own box."""
+    lower = np.empty(len(theta))
+    for j in range(len(theta)):
+        lower[j] = -data.limit[j]
+    return improve_in_box(data, rows, lower, data.limit, theta)
+
+
+@kernel
+def fit_exactly(data: Data, rows: Ints, theta: Floats) -> float:
+    """Fit `rows`, of positive weight, to full accuracy; return a lower bound on their cost."""
+    bound = least_squares(data, rows, theta)
+    outside = False
+    for j in range(len(theta)):
+        outside |= abs(theta[j]) > data.limit[j]
+        theta[j] = min(max(theta[j], -data.limit[j]), data.limit[j])
+    if data.loss == L1:
+        improve(data, rows, theta)
+        return improve(data, rows, theta)  # from the optimum, the rounding margin is least
+    if outside:
+        improve(data, rows, theta)
+        return max(bound, improve(data, rows, theta))
+    return bound
+
+
+@kernel
+def rows_of_mode(labels: Ints, mode: int, w: Floats, scratch: Ints) -> Ints:
+    """The rows of positive weight with this label, as a view of `scratch`."""
+    count = 0
+    for i in range(len(labels)):
+        scratch[count] = i
+        count += (labels[i] == mode) & (w[i] > 0.0)
+    return scratch[:count]
+
+
+@kernel
+def improve_modes(data: Data, labels: Ints, theta: Floats) -> None:
+    scratch = np.empty(len(labels), np.int64)
+    for mode in range(len(theta)):
+        improve(data, rows_of_mode(labels, mode, data.w, scratch), theta[mode])

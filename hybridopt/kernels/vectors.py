@@ -1,0 +1,49 @@
+"""Loops over whole vectors. Written out, they compile far faster than NumPy expressions."""
+
+import numpy as np
+
+from hybridopt.core.types import Floats, Ints
+
+from ._jit import kernel, summing_kernel
+
+
+@summing_kernel
+def dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total
+
+
+@summing_kernel
+def add_scaled(target: Floats, factor: float, source: Floats) -> None:
+    for i in range(len(target)):
+        target[i] += factor * source[i]
+
+
+@kernel
+def copy(target: Floats, source: Floats) -> None:
+    for i in range(len(target)):
+        target[i] = source[i]
+
+
+@kernel
+def copy_matrix(target: Floats, source: Floats) -> None:
+    for k in range(len(target)):
+        copy(target[k], source[k])
+
+
+@kernel
+def residuals(A: Floats, y: Floats, theta: Floats, out: Floats) -> None:
+    copy(out, y)
+    for j in range(len(theta)):
+        add_scaled(out, -theta[j], A[j])
+
+
+@kernel
+def gather(A: Floats, rows: Ints) -> Floats:
+    out = np.empty((len(A), len(rows)))
+    for j in range(len(A)):
+        for i in range(len(rows)):
+            out[j, i] = A[j, rows[i]]
+    return out

@@ -1,0 +1,1 @@
+"""Internal: one algorithm a file. The file name is the name that `solve` takes."""

@@ -1,0 +1,70 @@
+"""Methods by name: the files in this package, and each formulation on each solver."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any, Protocol, cast
+
+from hybridopt.core import registry
+from hybridopt.core.errors import InputError, unknown
+from hybridopt.core.problems import PROBLEM_CLASSES, Problem
+from hybridopt.core.search import Search
+
+
+class Method(Protocol):
+    """What a file in this package defines."""
+
+    SUMMARY: str
+
+    @property
+    def PROVES(self) -> str | None:
+        """The scope of its bounds when no box is asked for; None for a heuristic."""
+
+    @property
+    def OPTIONS(self) -> Mapping[str, Any]:
+        """Its options, with their defaults."""
+
+    def unsupported(self, problem: Problem) -> str | None: ...
+
+    def solve(self, search: Search) -> None: ...
+
+
+# Listings start with these; other methods follow by name.
+_LEADING = ("auto", "enumerate", "bnb")
+
+
+@functools.cache
+def names() -> tuple[str, ...]:
+    own = [*_LEADING, *(name for name in registry.names_in("methods") if name not in _LEADING)]
+    solvers = registry.names_in("backends")
+    return (*own, *(f"{name}:{solver}" for name in formulations() for solver in solvers))
+
+
+@functools.cache
+def formulations() -> dict[str, list[str]]:
+    """The kinds of problem that each formulation states."""
+    found: dict[str, list[str]] = {}
+    for module in registry.names_in("models"):
+        for kind in PROBLEM_CLASSES:
+            if module.startswith(f"{kind}_"):
+                found.setdefault(module.removeprefix(f"{kind}_"), []).append(kind)
+    return found
+
+
+def checked(name: str) -> str:
+    if name not in names():
+        if isinstance(name, str) and name in formulations():
+            choices = ", ".join(known for known in names() if known.startswith(f"{name}:"))
+            raise InputError(f"method {name!r} needs a solver; choose from {choices}")
+        raise unknown("method", name, names())
+    return name
+
+
+def load(name: str) -> Method:
+    formulation, _, solver = checked(name).partition(":")
+    if not solver:
+        return cast(Method, registry.load("methods", name))
+    from hybridopt.methods._mip import MipMethod  # Pyomo takes a second to import
+
+    kinds = formulations()[formulation]
+    models = {kind: registry.load("models", f"{kind}_{formulation}") for kind in kinds}
+    return MipMethod(formulation, models, registry.load("backends", solver))

@@ -1,0 +1,19 @@
+"""k-LinReg (thesis 4.2, 4.3): alternate between assigning rows and refitting, from many starts."""
+
+from hybridopt.core.problems import Problem
+from hybridopt.core.search import Search
+from hybridopt.fitting.local_search import random_starts
+from hybridopt.fitting.start import begin
+
+SUMMARY = "alternating fits from random starts"
+PROVES = None
+OPTIONS = {"restarts": 200}
+
+
+def unsupported(problem: Problem) -> str | None:
+    return None
+
+
+def solve(search: Search) -> None:
+    starts = search.options["restarts"]
+    random_starts(search, begin(search), starts, alternating=True, are_nodes=True)

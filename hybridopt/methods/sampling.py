@@ -1,0 +1,19 @@
+"""Random subsets (thesis 3.4). A subset only decides the labels; the modes are fitted to those."""
+
+from hybridopt.core.problems import Problem
+from hybridopt.core.search import Search
+from hybridopt.fitting.local_search import random_starts
+from hybridopt.fitting.start import begin
+
+SUMMARY = "labels from random subsets of rows, refitted once"
+PROVES = None
+OPTIONS = {"samples": 5000}
+
+
+def unsupported(problem: Problem) -> str | None:
+    return None
+
+
+def solve(search: Search) -> None:
+    samples = search.options["samples"]
+    random_starts(search, begin(search), samples, alternating=False, are_nodes=True)

@@ -1,0 +1,1 @@
+"""Internal: the formulations, one a file, each named PROBLEM_FORMULATION."""
