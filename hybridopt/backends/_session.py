@@ -58,6 +58,7 @@ class Session:
         self._backend, self._model, self._search, self._raw = backend, model, search, raw
         self._solver = SolverFactory(backend.PYOMO_NAME)
         self._solves = 0
+        self._interrupted = threading.Event()  # for a Ctrl-C that Pyomo has no status for
         # We announce every change, which spares Pyomo a scan of the model before each solve.
         for check in self._solver.config.auto_updates:
             self._solver.config.auto_updates[check] = False
@@ -84,7 +85,7 @@ class Session:
         self._solves += 1
         options = backend.options(search.settings, search.nodes_left) | self._raw
         try:
-            with backend.running():
+            with backend.running(self._solver, self._interrupted.set):
                 results = self._solver.solve(
                     self._model,
                     time_limit=max(search.seconds_left, 0.0) if search.seconds_left < 1e9 else None,
@@ -111,9 +112,7 @@ class Session:
         has_solution = results.incumbent_objective is not None
         if has_solution:
             results.solution_loader.load_vars()
-        limit = (
-            Status.INTERRUPTED if self._backend.was_interrupted(results) else _LIMITS.get(ending)
-        )
+        limit = Status.INTERRUPTED if self._interrupted.is_set() else _LIMITS.get(ending)
         if limit is None and ending != TerminationCondition.convergenceCriteriaSatisfied:
             failure = f"{self._backend.TITLE} stopped with the status {ending.name!r}"
             return Answer(has_solution=has_solution, failure=failure)

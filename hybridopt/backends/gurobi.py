@@ -1,7 +1,7 @@
 """Gurobi, through gurobipy, which is optional. The licence that pip installs limits model size."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -72,7 +72,7 @@ def options(settings: Settings, nodes: float) -> dict[str, Any]:
 
 
 @contextmanager
-def running() -> Iterator[None]:
+def running(solver: Any, on_interrupt: Callable[[], None]) -> Iterator[None]:
     import gurobipy
 
     try:
@@ -82,11 +82,6 @@ def running() -> Iterator[None]:
         if error.errno != _SIZE_LIMIT_EXCEEDED:
             raise
         raise RefusedError("cuts took the model over the limit of Gurobi's licence") from None
-
-
-def was_interrupted(results: Any) -> bool:
-    """Pyomo's own status says so for Gurobi."""
-    return False
 
 
 @functools.cache

@@ -1,8 +1,12 @@
 """HiGHS. It has no MIQP solver, so squared loss reaches it by outer approximation."""
 
-from collections.abc import Iterator
+import signal
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+
+from pyomo.common.log import LoggingIntercept
 
 from hybridopt.backends import _packages
 from hybridopt.core.formulation import ModelSize
@@ -53,17 +57,26 @@ def options(settings: Settings, nodes: float) -> dict[str, Any]:
 
 
 @contextmanager
-def running() -> Iterator[None]:
-    """The first solve in a process fixes the thread count, and another count would then fail."""
+def running(solver: Any, on_interrupt: Callable[[], None]) -> Iterator[None]:
     import highspy
 
+    # Python's own handler would raise inside a callback, and HiGHS would drop its fit and bound.
+    def cancel(*_: object) -> None:
+        on_interrupt()
+        solver._solver_model.cancelSolve()
+
+    takes_ctrl_c = (
+        threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    )
+    # The first solve in a process fixes the thread count, and another count would then fail.
     highspy.Highs.resetGlobalScheduler(True)
     try:
-        yield
+        if takes_ctrl_c:
+            signal.signal(signal.SIGINT, cancel)
+        with LoggingIntercept(module="pyomo.contrib.solver"):  # it warns of a cancelled solve
+            yield
     finally:
+        if takes_ctrl_c:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
         highspy.Highs.resetGlobalScheduler(True)
-
-
-def was_interrupted(results: Any) -> bool:
-    """Pyomo has no status for this; the log is the public place that says it."""
-    return "Interrupted by user" in (results.solver_log or "")

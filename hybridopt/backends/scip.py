@@ -1,5 +1,6 @@
 """SCIP, through PySCIPOpt."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -55,10 +56,5 @@ def options(settings: Settings, nodes: float) -> dict[str, Any]:
     }
 
 
-def running() -> AbstractContextManager[None]:
+def running(solver: Any, on_interrupt: Callable[[], None]) -> AbstractContextManager[None]:
     return nullcontext()
-
-
-def was_interrupted(results: Any) -> bool:
-    """Pyomo's own status says so for SCIP."""
-    return False

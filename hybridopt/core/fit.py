@@ -23,18 +23,23 @@ class Affine:
         suspects = np.flatnonzero(np.abs(X[-1:] - first).sum(axis=0) < 1e-3 * np.abs(first))
         offset = [j for j in suspects if np.ptp(X[:, j]) < 1e-3 * abs(first[j])]
         if not offset:
-            return self.coef @ X.T + self.intercept[:, None]
+            return self._plainly(X)
         origin = np.zeros_like(first)
         origin[offset] = first[offset]
         at_origin = [
             float(Fraction(constant) + sum(Fraction(row[j]) * Fraction(first[j]) for j in offset))
             for row, constant in zip(self.coef, self.intercept, strict=True)
         ]
-        return self.coef @ (X - origin).T + np.array(at_origin)[:, None]
+        return Affine(self.coef, np.array(at_origin))._plainly(X - origin)
 
     def magnitude(self, X: Floats) -> Floats:
         """The summed sizes of the terms in each value, to which its rounding is proportional."""
-        return np.abs(self.coef) @ np.abs(X).T + np.abs(self.intercept)[:, None]
+        return Affine(np.abs(self.coef), np.abs(self.intercept))._plainly(np.abs(X))
+
+    def _plainly(self, X: Floats) -> Floats:
+        values: Floats = self.coef @ X.T
+        values += self.intercept[:, None]
+        return values
 
     def reordered(self, order: Ints) -> "Affine":
         return Affine(self.coef[order], self.intercept[order])

@@ -94,7 +94,8 @@ def load_result(path: str | os.PathLike[str]) -> Result:
             if values[name] is not None:
                 values[name] = np.array(values[name], np.int64 if name == "labels" else np.float64)
         if (box := values["box"]) is not None:
-            values["box"] = Box(**{k: tuple(v) if type(v) is list else v for k, v in box.items()})
+            sides: dict[str, Any] = {k: tuple(v) if type(v) is list else v for k, v in box.items()}
+            values["box"] = Box(**sides)
         values["status"] = Status(values["status"])
         values["trace"] = tuple(tuple(map(_number, entry)) for entry in values["trace"])
         values["feature_names"] = tuple(values["feature_names"])

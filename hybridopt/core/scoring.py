@@ -69,7 +69,7 @@ def _total_loss(problem: Problem, residual: Floats) -> float:
 def _residual_rounding(problem: Problem, modes: Affine) -> Floats:
     size = np.abs(problem.y)
     # A mode's coefficients carry the rounding of all its rows, so a row at the origin shares it.
-    terms = size + modes.magnitude(problem.X) + np.median(size)
+    terms: Floats = size + modes.magnitude(problem.X) + np.median(size)
     # The cap keeps a fit with wild coefficients from excusing its own error.
     return np.minimum(8 * EPS * terms, LARGEST_FORGIVEN * float(size.max()))
 

@@ -35,5 +35,5 @@ def minimax_fit(A: Floats, y: Floats, theta: Floats, limit: Floats) -> Floats:
         sizes = np.abs(target - step @ A)
         beyond = np.flatnonzero(sizes > sizes[active].max())
         if len(beyond) == 0:
-            return np.clip(theta + scale * step, -limit, limit)
+            return np.asarray(theta + scale * step).clip(-limit, limit)
         active = np.concatenate([active, beyond[np.argsort(-sizes[beyond])[:batch]]])

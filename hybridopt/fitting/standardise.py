@@ -79,7 +79,8 @@ def kernel_data(design: Design) -> Data:
         w=design.weights,
         offset=design.basis.offset,
         noise=DATA_NOISE,
-        limit=design.limit,
+        lower=-design.limit,
+        upper=design.limit,
         loss=LOSS_POWER[design.loss],
         epsilon=float(design.epsilon),
     )

@@ -1,4 +1,4 @@
-"""`@kernel`: numba compilation with a disk cache that cannot go stale.
+"""The decorators for compiled code: numba, with a disk cache that cannot go stale.
 
 numba checks only the file of the function it loads, so after an edit to a callee elsewhere it
 would serve the old code. Our cache folder is named by a hash of every file in this package.
@@ -19,30 +19,49 @@ from numba.core import config, event
 
 from hybridopt.core import clock
 
+from ._lowering import pipeline_with
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 _log = logging.getLogger("hybridopt")
 
 
+def entry(function: F) -> F:
+    """A kernel that Python calls. It writes into its arguments and returns at most one value."""
+    return _compiled(function, ("noinline", "optsize"))
+
+
 def kernel(function: F) -> F:
-    return _compiled(function, fastmath=False)
+    """A kernel that only other kernels may call. Its loops stay scalar."""
+    return _compiled(function, ("noinline", "optsize"), no_cpython_wrapper=True)
 
 
-def summing_kernel(function: F) -> F:
-    """A kernel whose sums may be reordered, which they must be to vectorise."""
-    return _compiled(function, fastmath={"reassoc", "contract"})
+def inlined(function: F) -> F:
+    """A few lines that only other kernels may call, and that LLVM may inline."""
+    return _compiled(function, (), no_cpython_wrapper=True)
 
 
-def _compiled(function: F, fastmath: bool | set[str]) -> F:
+def hot_loop(function: F) -> F:
+    """A kernel whose loops over the rows should vectorise."""
+    return _compiled(function, ("noinline",))
+
+
+def summing_loop(function: F) -> F:
+    """A `hot_loop` whose sums may be reordered, which they must be to vectorise."""
+    return _compiled(function, ("noinline",), fastmath={"reassoc", "contract"})
+
+
+def _compiled(function: F, attributes: tuple[str, ...], **options: Any) -> F:
     folder = _cache_folder()
     previous, config.CACHE_DIR = config.CACHE_DIR, folder or ""
     try:
         compile_lazily = numba.njit(
             nogil=True,
             cache=folder is not None,
-            fastmath=fastmath,
             error_model="numpy",
             no_cfunc_wrapper=True,
+            pipeline_class=pipeline_with(*attributes),
+            **{"fastmath": False, **options},  # or a callee would inherit its first caller's
         )
         return cast(F, compile_lazily(function))
     finally:

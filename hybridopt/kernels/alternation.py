@@ -4,14 +4,15 @@ import numpy as np
 
 from hybridopt.core.types import Floats, Ints, Words
 
-from ._jit import kernel
-from .data import L0, L2, Data, row_loss
-from .mode_fit import improve, improve_modes
+from ._jit import entry, hot_loop, kernel
+from .box_qp import minimise_in_box
+from .data import L0, Data, row_loss
+from .mode_fit import improve, rows_of_mode
 from .random import below, uniform
 from .vectors import copy_matrix, residuals
 
 
-@kernel
+@hot_loop
 def assign(data: Data, theta: Floats, labels: Ints, closest: Floats) -> float:
     """Give each row its closest mode, or -1 outside the tube; return the cost."""
     w, loss, epsilon = data.w, data.loss, data.epsilon
@@ -29,15 +30,17 @@ def assign(data: Data, theta: Floats, labels: Ints, closest: Floats) -> float:
     return cost
 
 
-@kernel
+@entry
 def alternate(data: Data, theta: Floats, rounds: int) -> float:
     """Assign and refit until the cost stops falling, at most `rounds` times; return the cost."""
     labels, closest = np.empty(len(data.y), np.int64), np.empty(len(data.y))
-    trial = np.empty(theta.shape)
+    trial, rows = np.empty(theta.shape), np.empty(len(data.y), np.int64)
     copy_matrix(trial, theta)
     cost = assign(data, theta, labels, closest)
     for _ in range(rounds):
-        improve_modes(data, labels, trial)
+        for mode in range(len(theta)):
+            members = rows_of_mode(labels, mode, data.w, rows)
+            improve(data, members, data.lower, data.upper, trial[mode])
         refitted = assign(data, trial, labels, closest)
         if not refitted < cost * (1.0 - 1e-12):
             break
@@ -52,21 +55,24 @@ def _through_random_rows(
 ) -> None:
     """Interpolate p random rows, each the worst fitted of `draws`, or their tubes' edges."""
     p, n = data.A.shape
-    A, y, rows, w = np.empty((p, p)), np.empty(p), np.empty(p, np.int64), np.empty(p)
-    for i in range(p):
+    gram, point = np.zeros((p + 1, p + 1)), np.empty(p + 1)
+    for _ in range(p):
         row = below(state, n)
         for _ in range(draws - 1):
             other = below(state, n)
             row = other if closest[other] > closest[row] else row
-        y[i], rows[i], w[i], theta[i] = data.y[row], i, 1.0, 0.0
+        point[p] = data.y[row]
         if on_edge:  # just inside, so that the row is classed as an inlier
-            y[i] += data.epsilon * (1.0 - 1e-7) * (1.0 if uniform(state) < 0.5 else -1.0)
+            point[p] += data.epsilon * (1.0 - 1e-7) * (1.0 if uniform(state) < 0.5 else -1.0)
         for j in range(p):
-            A[j, i] = data.A[j, row]
-    improve(Data(A, y, w, data.offset, data.noise, data.limit, L2, np.inf), rows, theta)
+            point[j], theta[j] = data.A[j, row], 0.0
+        for j in range(p + 1):
+            for k in range(p + 1):
+                gram[j, k] += point[j] * point[k]
+    minimise_in_box(gram, data.lower, data.upper, theta)
 
 
-@kernel
+@entry
 def try_starts(
     data: Data, first: int, stop: int, rounds: int, state: Words, best: Floats, best_cost: Floats
 ) -> None:

@@ -6,9 +6,9 @@ import numpy as np
 
 from hybridopt.core.types import Floats, Ints
 
-from ._jit import kernel, summing_kernel
+from ._jit import hot_loop, summing_loop
 from .data import EPS, L0, L2, Data
-from .mode_fit import improve_in_box, rows_of_mode
+from .mode_fit import improve, rows_of_mode
 from .vectors import copy
 
 
@@ -21,7 +21,7 @@ class Workspace(NamedTuple):
     rows: Ints
 
 
-@summing_kernel
+@summing_loop
 def _ranges(
     A: Floats,
     y: Floats,
@@ -45,7 +45,7 @@ def _ranges(
         middle[i] = abs(middle[i])
 
 
-@summing_kernel
+@summing_loop
 def total_loss(sizes: Floats, w: Floats, loss: int, epsilon: float) -> float:
     total = 0.0
     if loss == L0:
@@ -60,7 +60,7 @@ def total_loss(sizes: Floats, w: Floats, loss: int, epsilon: float) -> float:
     return total
 
 
-@kernel
+@hot_loop
 def box_bound(data: Data, lower: Floats, upper: Floats, cutoff: float, space: Workspace) -> float:
     """A lower bound on the cost in the box; it stops improving once it reaches `cutoff`.
 
@@ -72,7 +72,7 @@ def box_bound(data: Data, lower: Floats, upper: Floats, cutoff: float, space: Wo
     Such rows cost at least their best fit within the box; the others keep their pointwise bound.
     """
     centre, middle, swing, nearest, labels, rows = space
-    modes, n = middle.shape
+    modes, n = len(middle), len(nearest)
     shrink = 1.0 - (n + modes) * EPS
     for i in range(n):
         nearest[i] = np.inf
@@ -100,11 +100,11 @@ def box_bound(data: Data, lower: Floats, upper: Floats, cutoff: float, space: Wo
         members = rows_of_mode(labels, k, data.w, rows)
         if len(members) > 0 and bound * shrink < cutoff:
             copy(theta, centre[k])
-            bound += improve_in_box(data, members, lower[k], upper[k], theta)
+            bound += improve(data, members, lower[k], upper[k], theta)
     return max(bound * shrink, pointwise)
 
 
-@kernel
+@hot_loop
 def cost_at_centre(data: Data, space: Workspace) -> float:
     """The cost at the centre of the box that was bounded last."""
     middle, nearest = space.middle, space.nearest

@@ -10,14 +10,14 @@ import numpy as np
 
 from hybridopt.core.types import Bools, Floats
 
-from ._jit import kernel
+from ._jit import entry, inlined, kernel
 from .data import EPS
 
 # Relative to the diagonal. It lets a singular matrix factor, and only shortens a step.
 RIDGE = 1e-13
 
 
-@kernel
+@inlined
 def _half_gradient(gram: Floats, t: Floats, j: int) -> float:
     total = -float(gram[j, len(t)])
     for k in range(len(t)):
@@ -89,7 +89,7 @@ def minimise_in_box(gram: Floats, lower: Floats, upper: Floats, t: Floats) -> No
         free[released] = True
 
 
-@kernel
+@entry
 def bound_in_box(gram: Floats, rows: int, lower: Floats, upper: Floats, t: Floats) -> float:
     """A lower bound on f over a finite box, from any point t; it is tight at the minimiser.
 

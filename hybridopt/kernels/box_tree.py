@@ -6,8 +6,7 @@ import numpy as np
 
 from hybridopt.core.types import Floats, Ints
 
-from ._jit import kernel
-from .alternation import alternate
+from ._jit import entry, kernel
 from .box_bounds import Workspace, box_bound, cost_at_centre
 from .data import EPS, Data
 from .heap import pop, push
@@ -16,8 +15,6 @@ from .vectors import copy_matrix
 # Positions in `Tree.counts` and `Tree.costs`.
 OPEN, SPLITS = 0, 1
 BEST, DISCARDED = 0, 1
-
-HEURISTIC_PERIOD = 1000
 
 
 class Tree(NamedTuple):
@@ -47,20 +44,20 @@ def _order_modes(lower: Floats, upper: Floats, column: int) -> bool:
     return is_left
 
 
-@kernel
+@entry
 def split_boxes(
     data: Data, tree: Tree, space: Workspace, cutoff: float, splits: int, dive: bool
 ) -> None:
-    """Split up to `splits` boxes; return early with a better fit, or when the slots run out.
+    """Split up to `splits` boxes; stop if the slots run out. `best` gets their cheapest centre.
 
     With `dive`, the newest box is taken first, which keeps the number of open boxes from growing.
     """
     lowers, uppers, bounds, keys, slots, counts, costs, best = tree
     modes, p = best.shape
-    lower, upper, theta = np.empty((modes, p)), np.empty((modes, p)), np.empty((modes, p))
-    best_before = costs[BEST]
+    lower, upper = np.empty((modes, p)), np.empty((modes, p))
+    costs[BEST] = np.inf
     for _ in range(splits):
-        if counts[OPEN] == 0 or counts[OPEN] == len(slots) or costs[BEST] < best_before:
+        if counts[OPEN] == 0 or counts[OPEN] == len(slots):
             return
         parent = pop(keys, slots, counts[OPEN])
         counts[OPEN] -= 1
@@ -92,10 +89,7 @@ def split_boxes(
             bounds[child] = bound
             push(keys, slots, counts[OPEN], -float(counts[SPLITS]) if dive else bound)
             counts[OPEN] += 1
-            if counts[SPLITS] % HEURISTIC_PERIOD == 1 or cost_at_centre(data, space) < costs[BEST]:
-                copy_matrix(theta, space.centre)
-                # Fewer rounds on many rows, to keep a slice short.
-                cost = alternate(data, theta, 2 + min(50, 500_000 // len(data.y)))
-                if cost < costs[BEST] * (1.0 - 1e-13):
-                    costs[BEST] = cost
-                    copy_matrix(best, theta)
+            cost = cost_at_centre(data, space)
+            if cost < costs[BEST]:
+                costs[BEST] = cost
+                copy_matrix(best, space.centre)

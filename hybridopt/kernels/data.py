@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from hybridopt.core.types import Floats
 
-from ._jit import kernel
+from ._jit import inlined
 
 # A loss is named by its power of the residual.
 L0, L1, L2 = 0, 1, 2
@@ -18,12 +18,13 @@ class Data(NamedTuple):
     w: Floats
     offset: Floats  # entry (j, i) of A is uncertain by noise * (|A[j, i]| + offset[j])
     noise: float
-    limit: Floats  # |theta[j]| <= limit[j]
+    lower: Floats  # the box of each mode; all finite or all infinite
+    upper: Floats
     loss: int
     epsilon: float  # infinite unless saturated
 
 
-@kernel
+@inlined
 def row_loss(size: float, loss: int, epsilon: float) -> float:
     """The loss of a residual whose absolute value is `size`."""
     if loss == L0:

@@ -8,11 +8,11 @@ import numpy as np
 
 from hybridopt.core.types import Bools, Floats
 
-from ._jit import kernel
+from ._jit import entry, hot_loop
 from .data import EPS
 
 
-@kernel
+@hot_loop
 def eliminate(
     column: Floats,
     column_error: Floats,
@@ -33,7 +33,7 @@ def eliminate(
         out_error[i] = error + EPS * abs(value)
 
 
-@kernel
+@entry
 def mark_independent(columns: Floats, errors: Floats, independent: Bools) -> None:
     """Mark each column that is no combination of those before it. Overwrites both inputs."""
     for j in range(len(columns)):
@@ -48,7 +48,7 @@ def mark_independent(columns: Floats, errors: Floats, independent: Bools) -> Non
                 eliminate(columns[k], errors[k], columns[j], errors[j], at, columns[k], errors[k])
 
 
-@kernel
+@entry
 def independent_columns(A: Floats, offset: Floats, noise: float) -> Bools:
     columns, errors = np.empty(A.shape), np.empty(A.shape)
     for j in range(len(A)):

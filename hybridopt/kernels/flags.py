@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from hybridopt.core.types import Floats, Ints
 
-from ._jit import kernel
+from ._jit import hot_loop
 from .elimination import eliminate
 
 DONE, PARTIAL, COMPLETE = 0, 1, 2
@@ -30,7 +30,7 @@ class Flags(NamedTuple):
     sign: Ints
 
 
-@kernel
+@hot_loop
 def advance(flags: Flags) -> int:
     """Make one more pick. If the result is COMPLETE, `level` and `sign` describe a new flag."""
     reduced, errors, picks, _, level, sign = flags
@@ -38,7 +38,7 @@ def advance(flags: Flags) -> int:
     depth = flags.depth[0]
     if rank == 1 and depth == 0:
         flags.depth[0] = -1
-        _sign_last_level(reduced[0, 0], 0, level, sign)
+        _sign_last_level(reduced[0, 0], rank - 1, level, sign)
         return COMPLETE
     while depth >= 0:
         picks[depth] += 1
@@ -85,7 +85,7 @@ def advance(flags: Flags) -> int:
     return PARTIAL
 
 
-@kernel
+@hot_loop
 def _sign_last_level(side: Floats, last: int, level: Ints, sign: Ints) -> None:
     for i in range(len(side)):
         sign[i] = (1 if side[i] > 0.0 else -1) if level[i] == last else sign[i]

@@ -10,9 +10,9 @@ import numpy as np
 
 from hybridopt.core.types import Floats, Ints, Words
 
-from ._jit import kernel
+from ._jit import entry, hot_loop, inlined, kernel
 from .data import Data, row_loss
-from .mode_fit import improve_modes
+from .mode_fit import improve, rows_of_mode
 from .random import below, normal, uniform
 from .vectors import add_scaled, copy, copy_matrix, dot, residuals
 
@@ -28,9 +28,9 @@ def _combine(points: Floats, direction: Floats, out: Floats) -> None:
         add_scaled(out, direction[j], points[j])
 
 
-@kernel
+@hot_loop
 def label_rows(points: Floats, gate: Floats, skipped: int, labels: Ints, top: Floats) -> None:
-    """Each row's winning mode and its gate value, among all modes but `skipped`."""
+    """Each row's winning mode and its gate value, leaving out `skipped` if there is such a mode."""
     values = np.empty(len(top))
     for i in range(len(top)):
         top[i], labels[i] = -np.inf, 0
@@ -109,7 +109,7 @@ def _move_gate(points: Floats, losses: Floats, min_size: int, state: Words, gate
             gate[k, j] /= math.sqrt(size) + 1e-300
 
 
-@kernel
+@inlined
 def _shortfall(sizes: Ints, min_size: int) -> int:
     total = 0
     for mode in range(len(sizes)):
@@ -124,9 +124,10 @@ def _refit(
     """Fit the modes to the gate's labels; return the shortfall and the cost."""
     modes, n = losses.shape
     labels, sizes = np.empty(n, np.int64), np.zeros(modes, np.int64)
-    label_rows(points, gate, np.int64(-1), labels, losses[0])
-    improve_modes(data, labels, theta)
+    label_rows(points, gate, modes, labels, losses[0])
+    rows = np.empty(n, np.int64)
     for mode in range(modes):
+        improve(data, rows_of_mode(labels, mode, data.w, rows), data.lower, data.upper, theta[mode])
         residuals(data.A, data.y, theta[mode], losses[mode])
         for i in range(n):
             losses[mode, i] = data.w[i] * row_loss(abs(losses[mode, i]), data.loss, data.epsilon)
@@ -137,7 +138,7 @@ def _refit(
     return _shortfall(sizes, min_size), cost
 
 
-@kernel
+@entry
 def descend(
     data: Data, points: Floats, min_size: int, moves: int, state: Words, gate: Floats, merit: Floats
 ) -> None:
@@ -163,7 +164,7 @@ def descend(
     merit[0], merit[1] = shortfall, cost
 
 
-@kernel
+@entry
 def try_gates(
     data: Data,
     points: Floats,

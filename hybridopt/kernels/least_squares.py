@@ -6,7 +6,7 @@ import numpy as np
 
 from hybridopt.core.types import Floats, Ints
 
-from ._jit import kernel
+from ._jit import entry, kernel
 from .data import EPS, Data
 from .elimination import independent_columns
 from .vectors import add_scaled, dot, gather
@@ -33,7 +33,7 @@ def gram_about(data: Data, rows: Ints, theta: Floats) -> Floats:
     return gram
 
 
-@kernel
+@entry
 def least_squares(data: Data, rows: Ints, theta: Floats) -> float:
     """Fit `rows`, all of positive weight, with no box; return a lower bound on their cost.
 

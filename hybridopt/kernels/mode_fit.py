@@ -6,7 +6,7 @@ import numpy as np
 
 from hybridopt.core.types import Floats, Ints
 
-from ._jit import kernel
+from ._jit import entry, kernel
 from .box_qp import bound_in_box, minimise_in_box
 from .data import EPS, L1, Data
 from .least_absolute import least_absolute
@@ -14,7 +14,7 @@ from .least_squares import gram_about, least_squares
 
 
 @kernel
-def improve_in_box(data: Data, rows: Ints, lower: Floats, upper: Floats, theta: Floats) -> float:
+def improve(data: Data, rows: Ints, lower: Floats, upper: Floats, theta: Floats) -> float:
     """Move `theta` to the best fit of `rows` within [lower, upper], where it starts.
 
     Returns a lower bound on their cost there, which for squared loss is 0 if the limits are
@@ -39,29 +39,19 @@ def improve_in_box(data: Data, rows: Ints, lower: Floats, upper: Floats, theta: 
     return max(norm - (p + 1) * EPS * size, 0.0) ** 2
 
 
-@kernel
-def improve(data: Data, rows: Ints, theta: Floats) -> float:
-    """`improve_in_box` for the problem's own box."""
-    lower = np.empty(len(theta))
-    for j in range(len(theta)):
-        lower[j] = -data.limit[j]
-    return improve_in_box(data, rows, lower, data.limit, theta)
-
-
-@kernel
+@entry
 def fit_exactly(data: Data, rows: Ints, theta: Floats) -> float:
     """Fit `rows`, of positive weight, to full accuracy; return a lower bound on their cost."""
     bound = least_squares(data, rows, theta)
     outside = False
     for j in range(len(theta)):
-        outside |= abs(theta[j]) > data.limit[j]
-        theta[j] = min(max(theta[j], -data.limit[j]), data.limit[j])
+        outside |= not data.lower[j] <= theta[j] <= data.upper[j]
+        theta[j] = min(max(theta[j], data.lower[j]), data.upper[j])
     if data.loss == L1:
-        improve(data, rows, theta)
-        return improve(data, rows, theta)  # from the optimum, the rounding margin is least
-    if outside:
-        improve(data, rows, theta)
-        return max(bound, improve(data, rows, theta))
+        bound = 0.0
+    if data.loss == L1 or outside:
+        for _ in range(2):  # the second pass starts at the optimum, where rounding is least
+            bound = max(bound, improve(data, rows, data.lower, data.upper, theta))
     return bound
 
 
@@ -73,10 +63,3 @@ def rows_of_mode(labels: Ints, mode: int, w: Floats, scratch: Ints) -> Ints:
         scratch[count] = i
         count += (labels[i] == mode) & (w[i] > 0.0)
     return scratch[:count]
-
-
-@kernel
-def improve_modes(data: Data, labels: Ints, theta: Floats) -> None:
-    scratch = np.empty(len(labels), np.int64)
-    for mode in range(len(theta)):
-        improve(data, rows_of_mode(labels, mode, data.w, scratch), theta[mode])

@@ -4,14 +4,14 @@ import numpy as np
 
 from hybridopt.core.types import Floats, Ints, Words
 
-from ._jit import kernel
+from ._jit import entry, kernel
 from .data import L0, L2, Data, row_loss
 from .mode_fit import fit_exactly
 from .moments import cost_at_least
 from .random import mix
 
 
-@kernel
+@entry
 def move_distinct_to_front(sets: Words) -> int:
     """Keep the first copy of each set, in order, and return how many there are."""
     size = 1
@@ -48,7 +48,7 @@ def _members(words: Words, w: Floats, rows: Ints) -> tuple[int, int]:
     return weighted, size
 
 
-@kernel
+@entry
 def bound_sets(
     data: Data,
     row_moments: Floats,

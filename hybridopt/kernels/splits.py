@@ -6,7 +6,7 @@ import numpy as np
 
 from hybridopt.core.types import Floats, Ints, Words
 
-from ._jit import kernel
+from ._jit import entry, hot_loop
 from .flags import COMPLETE, DONE, Flags, advance
 from .moments import cost_at_least
 from .vectors import dot
@@ -28,7 +28,7 @@ class Splitter(NamedTuple):
     outlier_cost: Floats  # per point, if `tube`
 
 
-@kernel
+@hot_loop
 def _flag_bound(
     flags: Flags, splitter: Splitter, cutoff: float, mask: Floats, sums: Floats, factor: Floats
 ) -> float:
@@ -59,7 +59,7 @@ def _flag_bound(
     return bound + cost_at_least(sums, splitter.slack, factor)
 
 
-@kernel
+@hot_loop
 def _pack(flags: Flags, splitter: Splitter, pattern: int, positive: Ints, out: Words) -> None:
     level, sign = flags.level, flags.sign
     last = len(flags.picks) - 1
@@ -78,7 +78,7 @@ def _pack(flags: Flags, splitter: Splitter, pattern: int, positive: Ints, out: W
         out[row >> 6] |= np.uint64(inside) << np.uint64(row & 63)
 
 
-@kernel
+@entry
 def collect_splits(
     flags: Flags, splitter: Splitter, cutoff: float, steps: int, cursor: Ints, out: Words
 ) -> None:

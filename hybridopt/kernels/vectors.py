@@ -4,10 +4,10 @@ import numpy as np
 
 from hybridopt.core.types import Floats, Ints
 
-from ._jit import kernel, summing_kernel
+from ._jit import hot_loop, inlined, kernel, summing_loop
 
 
-@summing_kernel
+@summing_loop
 def dot(left: Floats, right: Floats) -> float:
     total = 0.0
     for i in range(len(left)):
@@ -15,13 +15,13 @@ def dot(left: Floats, right: Floats) -> float:
     return total
 
 
-@summing_kernel
+@summing_loop
 def add_scaled(target: Floats, factor: float, source: Floats) -> None:
     for i in range(len(target)):
         target[i] += factor * source[i]
 
 
-@kernel
+@hot_loop
 def copy(target: Floats, source: Floats) -> None:
     for i in range(len(target)):
         target[i] = source[i]
@@ -33,7 +33,7 @@ def copy_matrix(target: Floats, source: Floats) -> None:
         copy(target[k], source[k])
 
 
-@kernel
+@inlined
 def residuals(A: Floats, y: Floats, theta: Floats, out: Floats) -> None:
     copy(out, y)
     for j in range(len(theta)):

@@ -68,3 +68,36 @@ def load(name: str) -> Method:
     kinds = formulations()[formulation]
     models = {kind: registry.load("models", f"{kind}_{formulation}") for kind in kinds}
     return MipMethod(formulation, models, registry.load("backends", solver))
+
+
+def missing_solver(name: str) -> str | None:
+    """Why the solver of this method cannot run here, if it has one and it cannot."""
+    solver = name.partition(":")[2]
+    return registry.load("backends", solver).missing() if solver else None
+
+
+def describe() -> dict[str, list[dict[str, Any]]]:
+    """What `hybridopt methods` lists."""
+    samples = [
+        kind([0.0], [0.0], **({"epsilon": 1} if name == "saturated" else {}))  # type: ignore[arg-type]
+        for name, kind in PROBLEM_CLASSES.items()
+    ]
+    methods = [
+        {
+            "name": name,
+            "available": missing_solver(name) is None,
+            "solves": [sample.kind for sample in samples if method.unsupported(sample) is None],
+            "proves": method.PROVES,
+            "summary": method.SUMMARY + (" (not available)" if missing_solver(name) else ""),
+            "options": dict(method.OPTIONS),
+        }
+        for name in names()
+        for method in [load(name)]
+    ]
+    solvers = [
+        {"name": name, "available": not reason, "details": reason or backend.describe()}
+        for name in registry.names_in("backends")
+        for backend in [registry.load("backends", name)]
+        for reason in [backend.missing()]
+    ]
+    return {"methods": methods, "solvers": solvers}

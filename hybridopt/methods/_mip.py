@@ -105,8 +105,9 @@ class _Rounds:
         if self.design.modes > 1:  # the models number the modes by their first rows
             _, first_rows, compact = np.unique(labels, return_index=True, return_inverse=True)
             labels = np.argsort(np.argsort(first_rows))[compact]
-        gate = self.design.gate
-        self.built.start_from(labels, gate and separate(gate, labels, self.design.modes).gate)
+        basis = self.design.gate
+        gate = None if basis is None else separate(basis, labels, self.design.modes).gate
+        self.built.start_from(labels, gate)
         return True
 
     def _use_solution(self) -> list[Any]:

@@ -14,6 +14,7 @@ from hybridopt.fitting.local_search import fit_operations, offer_modes
 from hybridopt.fitting.refit import offer_labels
 from hybridopt.fitting.standardise import kernel_data
 from hybridopt.fitting.start import START_OPTIONS, begin_with_heuristic, within_box
+from hybridopt.kernels.alternation import alternate
 from hybridopt.kernels.box_bounds import Workspace
 from hybridopt.kernels.box_tree import BEST, DISCARDED, OPEN, SPLITS, Tree, split_boxes
 
@@ -23,6 +24,9 @@ OPTIONS = START_OPTIONS
 
 # Beyond this much memory in open boxes the search goes depth first.
 OPEN_BYTES = 1 << 28
+
+# The alternating heuristic runs from the cheapest centre at least once in this many splits.
+_HEURISTIC_PERIOD = 1000
 
 
 def unsupported(problem: Problem) -> str | None:
@@ -37,16 +41,17 @@ def solve(search: Search) -> None:
     tree, space = _root(design), _workspace(design)
     most_open = OPEN_BYTES // (16 * tree.best.size + 24)
     while tree.counts[OPEN] > 0 and not search.is_closed:
-        splits = search.next_slice(2 * fit_operations(design))
+        splits = min(search.next_slice(2 * fit_operations(design)), _HEURISTIC_PERIOD)
         is_large = bool(tree.counts[OPEN] >= most_open)
         if tree.counts[OPEN] == len(tree.slots):
             tree = _grown(tree, 4096 if is_large else min(len(tree.slots), most_open))
-        known = tree.costs[BEST] = min(tree.costs[BEST], search.objective / scale)
         split_boxes(data, tree, space, search.cutoff() / scale, splits, is_large)
         search.nodes = int(tree.counts[SPLITS])
-        if tree.costs[BEST] < known:
-            offer_modes(search, design, tree.best)
-        elif design.loss == "l0" and tree.counts[OPEN] > 0:
+        if tree.costs[BEST] < np.inf:
+            rounds = max(1, min(splits, 50))
+            if alternate(data, tree.best, rounds) < search.objective / scale * (1 - 1e-12):
+                offer_modes(search, design, tree.best)
+        if design.loss == "l0" and tree.counts[OPEN] > 0:
             _offer_possible_inliers(search, design, tree)
         search.prove(min(_least_open_bound(tree), tree.costs[DISCARDED]) * scale)
 

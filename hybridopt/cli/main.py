@@ -1,0 +1,160 @@
+"""The `hybridopt` command."""
+
+import json
+import logging
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hybridopt import api
+from hybridopt.bench import compare as comparing
+from hybridopt.cli import options, printing
+from hybridopt.cli.progress import Progress
+from hybridopt.cli.source import load_problem
+from hybridopt.core.errors import InputError
+from hybridopt.core.settings import make_settings
+from hybridopt.core.status import Status
+from hybridopt.core.version import VERSION
+from hybridopt.methods import _catalogue
+
+CONTRADICTION, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Find and prove the best switching, piecewise-affine or outlier-resistant fit."""
+    if version:
+        typer.echo(f"hybridopt {VERSION}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+
+
+@app.command()
+def solve(
+    source: options.Source,
+    problem: options.Kind = None,
+    modes: options.Modes = None,
+    epsilon: options.Epsilon = None,
+    loss: options.Loss = None,
+    target: options.Target = None,
+    features: options.Features = None,
+    method: Annotated[str, typer.Option(help="One of `hybridopt methods`.")] = "auto",
+    time_limit: options.TimeLimit = None,
+    gap: options.Gap = 1e-6,
+    threads: options.Threads = None,
+    seed: options.Seed = 0,
+    box: options.BoxRadius = None,
+    as_json: options.Json = False,
+    save: Annotated[Path | None, typer.Option(help="Write the result to this JSON file.")] = None,
+) -> None:
+    """Fit one problem with one method, and say what was proved."""
+    settings = make_settings(time_limit, gap, threads, seed, box)
+    loaded = load_problem(
+        source, problem, target, features, modes=modes, epsilon=epsilon, loss=loss
+    )
+    if save is not None and (save.is_dir() or not save.parent.is_dir()):
+        cause = "it is a folder" if save.is_dir() else f"there is no folder {save.parent}"
+        raise InputError(f"cannot save to {save}: {cause}")
+    with Progress() as progress:
+        result = api._run(loaded, method, settings, observer=progress.watch(method))
+    if as_json:
+        _print_json(result.to_dict())
+    else:
+        printing.print_result(source, loaded, result)
+    if save is not None:
+        result.save(save)
+    if result.status is Status.INTERRUPTED:
+        raise typer.Exit(INTERRUPTED)
+
+
+@app.command()
+def compare(
+    source: options.Source,
+    problem: options.Kind = None,
+    modes: options.Modes = None,
+    epsilon: options.Epsilon = None,
+    loss: options.Loss = None,
+    target: options.Target = None,
+    features: options.Features = None,
+    methods: Annotated[
+        str | None, typer.Option(metavar="A,B", help="By default, all that `methods` lists.")
+    ] = None,
+    time_limit: options.TimeLimit = 60.0,
+    gap: options.Gap = 1e-6,
+    threads: options.Threads = None,
+    seed: options.Seed = 0,
+    box: options.BoxRadius = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run several methods on one problem, and check each bound against every fit."""
+    settings = make_settings(time_limit, gap, threads, seed, box)
+    names = comparing._expand(options.listed(methods))
+    loaded = load_problem(
+        source, problem, target, features, modes=modes, epsilon=epsilon, loss=loss
+    )
+    missing = (_catalogue.missing_solver(name) for name in names)
+    if (reason := next(missing)) and all(missing):
+        raise InputError(reason)
+    with Progress() as progress:
+        table = comparing._run_comparison(loaded, names, settings, progress.watch)
+    if as_json:
+        _print_json(table.to_dict())
+    else:
+        printing.print_comparison(source, loaded, table)
+    if any(result.status is Status.INTERRUPTED for result in table.results.values()):
+        raise typer.Exit(INTERRUPTED)
+    if table.conflicts:
+        raise typer.Exit(CONTRADICTION)
+
+
+@app.command()
+def methods(as_json: options.Json = False) -> None:
+    """List the methods, what each solves and proves, and which solvers are installed."""
+    listing = _catalogue.describe()
+    if as_json:
+        _print_json(listing)
+    else:
+        printing.print_methods(listing)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    handler = _ToStandardError()
+    logging.getLogger("hybridopt").addHandler(handler)
+    try:
+        return int(app(arguments, prog_name="hybridopt", standalone_mode=False) or 0)
+    except (KeyboardInterrupt, typer.Abort):
+        return INTERRUPTED
+    except typer.TyperException as error:
+        return _fail(error.format_message())
+    except InputError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    finally:
+        logging.getLogger("hybridopt").removeHandler(handler)
+
+
+class _ToStandardError(logging.Handler):
+    """Looks the stream up each time, because the progress display replaces it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        sys.stderr.write(f"{record.getMessage()}\n")
+
+
+def _fail(message: str) -> int:
+    typer.echo(f"hybridopt: error: {printing.printable(message)}", err=True)
+    return BAD_INPUT
+
+
+def _print_json(record: dict[str, Any]) -> None:
+    typer.echo(json.dumps(record, allow_nan=False))

@@ -1,0 +1,168 @@
+"""Results as text. Names from the user's data are never read as markup."""
+
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from hybridopt.bench.compare import Comparison
+from hybridopt.core.box import is_in_data_units
+from hybridopt.core.problems import Problem
+from hybridopt.core.result import Result
+from hybridopt.core.scoring import OUTLIER
+from hybridopt.core.types import Floats
+
+_MOST_ROWS_LISTED = 40
+_KINDS = {"pwa": "piecewise-affine"}
+
+
+def printable(text: str) -> str:
+    """One line, with control characters spelled out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def print_result(source: str, problem: Problem, result: Result) -> None:
+    _say(_heading(source, problem), "", *_fit_lines(problem, result), "")
+    facts = {
+        "status": str(result.status),
+        "objective": _cost(result.objective),
+        "bound": _cost(result.lower_bound),
+        "gap": _gap(result.gap),
+        "scope": _scope(result),
+        "method": f"{result.method}, {result.runtime:.3f} s, {result.nodes:,} nodes",
+        "note": result.message,
+    }
+    _say(*(f"{name:<10} {value}" for name, value in facts.items() if value))
+
+
+def print_comparison(source: str, problem: Problem, comparison: Comparison) -> None:
+    results = list(comparison.results.values())
+    _say(_heading(source, problem), "")
+    _print_table(
+        ("method", "status", "objective", "bound", "gap", "time (s)", "nodes"),
+        (
+            (
+                r.method,
+                str(r.status),
+                _cost(r.objective),
+                _cost(r.lower_bound),
+                _gap(r.gap),
+                f"{r.runtime:.3f}",
+                f"{r.nodes:,}",
+            )
+            for r in results
+        ),
+        text_columns=2,
+    )
+    _say("", *(f"note on {r.method}: {r.message}" for r in results if r.message))
+    _say(*(f"skipped {name}: {reason}" for name, reason in comparison.skipped.items()))
+    _say(*([f"CONFLICT: {conflict}" for conflict in comparison.conflicts] or ["No conflict."]))
+    least = min((r.objective for r in results), default=math.inf)
+    if math.isfinite(least):
+        best = next(r for r in results if r.objective <= least * (1 + 1e-9))
+        _say("", f"Best fit, from {best.method}:", *_fit_lines(problem, best))
+
+
+def print_methods(listing: dict[str, Any]) -> None:
+    _print_table(
+        ("method", "solves", "proves", "what it is"),
+        (
+            (m["name"], ", ".join(m["solves"]), m["proves"] or "nothing", m["summary"])
+            for m in listing["methods"]
+        ),
+        text_columns=4,
+    )
+    _say("", *(f"{solver['name']:<7} {solver['details']}" for solver in listing["solvers"]))
+
+
+def _heading(source: str, problem: Problem) -> str:
+    shown = {k: v for k, v in problem._arguments().items() if k in ("modes", "epsilon", "loss")}
+    arguments = ", ".join(f"{k} {v:g}" if k == "epsilon" else f"{k} {v}" for k, v in shown.items())
+    kind = _KINDS.get(problem.kind, problem.kind)
+    return f"{source}: {kind} regression on {_count(len(problem.y))}; {arguments}"
+
+
+def _fit_lines(problem: Problem, result: Result) -> list[str]:
+    if result.coef is None or result.intercept is None or result.labels is None:
+        return ["No fit."]
+    lines = []
+    for mode, (coef, constant) in enumerate(zip(result.coef, result.intercept, strict=True)):
+        name = "inliers" if problem.kind == "saturated" else f"mode {mode + 1}"
+        count = _count(int((result.labels == mode).sum()))
+        lines.append(f"{name} ({count}): {problem.target_name} = {_sum(problem, coef, constant)}")
+    if problem.kind == "saturated":
+        rows = (np.flatnonzero(result.labels == OUTLIER) + 1).tolist()
+        listed = ", ".join(map(str, rows[:_MOST_ROWS_LISTED]))
+        more = " ... (--json has all)" if len(rows) > _MOST_ROWS_LISTED else ""
+        noun = "row" if len(rows) == 1 else "rows"
+        lines.append(f"outliers ({len(rows)}): {noun} {listed}{more}" if rows else "outliers: none")
+    if result.gate_coef is not None and result.gate_intercept is not None and problem.modes > 1:
+        lines += _gate_lines(problem, result.gate_coef, result.gate_intercept)
+    return lines
+
+
+def _gate_lines(problem: Problem, coef: Floats, intercept: Floats) -> list[str]:
+    """Relative to mode 1, and with the largest coefficient 1: neither changes the argmax."""
+    coef, intercept = coef - coef[0], intercept - intercept[0]
+    size = np.abs(coef).max() or 1.0
+    scores = [_sum(problem, w / size, b / size) for w, b in zip(coef, intercept, strict=True)]
+    if len(scores) == 2:
+        return [f"gate: mode 2 where {scores[1]} > 0, and mode 1 elsewhere"]
+    listed = (f"  mode {mode}: {score}" for mode, score in enumerate(scores, 1))
+    return ["gate: the mode with the largest score", *listed]
+
+
+def _sum(problem: Problem, coef: Floats, constant: float) -> str:
+    # Where a column's offset cancels against the constant, six digits would not be enough.
+    sizes = np.abs(coef) @ np.abs(problem.X).max(axis=0)
+    spread = np.abs(coef) @ np.ptp(problem.X, axis=0)
+    digits = min(17, 6 + int(math.log10(max(sizes / spread, 1)))) if spread else 6
+    parts = []
+    for value, name in [*zip(coef, problem.feature_names, strict=True), (constant, None)]:
+        number = f"{abs(value):.{digits}g}"
+        term = number if name is None else name if number == "1" else f"{number} * {name}"
+        parts += [f"{'-' if value < 0 else '+'} {term}"] if value else []
+    text = " ".join(parts) or "+ 0"
+    return text[2:] if text[0] == "+" else f"-{text[2:]}"
+
+
+def _scope(result: Result) -> str:
+    if result.box is None:
+        return "global"
+    units = "the data's units" if is_in_data_units(result.box) else "centred and scaled data"
+    return f"box: coefficients of at most {result.box.radius:g} on {units}"
+
+
+def _count(rows: int) -> str:
+    return "1 row" if rows == 1 else f"{rows} rows"
+
+
+def _cost(value: float) -> str:
+    return f"{value:.6f}" if value == 0 or 1e-2 <= value < 1e12 else f"{value:.6e}"
+
+
+def _gap(gap: float) -> str:
+    return f"{gap:.1e}" if 0 < gap < 1e-3 else f"{gap:.3g}"
+
+
+def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> None:
+    table = Table(box=None, pad_edge=False)
+    for index, name in enumerate(header):
+        table.add_column(name, justify="left" if index < text_columns else "right")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    # A narrow terminal may wrap a line, but must never cut a digit.
+    Console(width=1000).print(table)
+
+
+def _say(*lines: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    for line in lines:
+        sys.stdout.write(
+            printable(line).encode(encoding, "backslashreplace").decode(encoding) + "\n"
+        )

@@ -1,0 +1,99 @@
+"""Problems with known optima, and seeded ones built to have ties."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import hybridopt as ho
+
+DATA = Path(__file__).parent / "data"
+ROOT = Path(__file__).parent.parent
+CLASSES = {"switching": ho.SwitchingProblem, "pwa": ho.PWAProblem, "saturated": ho.SaturatedProblem}
+
+
+@dataclass
+class Case:
+    name: str
+    problem: ho.Problem
+    optimum: float | None
+    at_most: float | None = None
+    frontier: bool = False
+
+    def __str__(self):
+        return self.name
+
+
+def read_cases(path, tables=None):
+    cases = []
+    for line in path.read_text().splitlines():
+        record = json.loads(line)
+        kind = record.pop("problem")
+        about = [record.pop(key, None) for key in ("name", "optimum", "at_most", "frontier")]
+        if "file" in record:
+            table = np.loadtxt(tables / record.pop("file"), delimiter=",", skiprows=1)
+            record.update(X=table[:, :-1], y=table[:, -1])
+        if kind in CLASSES:
+            cases.append(Case(about[0], CLASSES[kind](**record), *about[1:]))
+    return cases
+
+
+KNOWN = read_cases(DATA / "tiny.jsonl") + read_cases(DATA / "faults.jsonl")
+
+
+def awkward(kind, loss, seed, modes=2, rows=8):
+    """A small problem on a grid, with repeats, collinear columns, zero weights and so on."""
+    rng = np.random.default_rng([seed, modes, rows])
+    columns = int(rng.integers(1, 4 if modes == 2 else 3))
+    X = rng.integers(-2, 3, (rows, columns)).astype(float)
+    y = rng.integers(-4, 5, rows).astype(float)
+    style = seed % 5
+    if style == 1:
+        X, y = np.round(rng.normal(size=X.shape), 2), np.round(3 * rng.normal(size=rows), 2)
+    elif style == 2:
+        X[rows // 2 :] = X[rng.integers(0, rows // 2, rows - rows // 2)]
+    elif style == 3:  # collinear as decimals, though not as binary fractions
+        X = np.round(np.column_stack([0.1 * X + 0.3, 0.3 * X[:, 0] + 0.1 * X[:, -1]]), 1)
+    arguments = {"loss": loss}
+    if rng.random() < 0.4:
+        arguments["weights"] = np.r_[1, rng.choice([0, 0.5, 1, 3], rows - 1)]
+    if kind == "pwa":
+        arguments["min_size"] = int(rng.choice([0, 0, 1, 2, rows // modes]))
+        if rng.random() < 0.3:
+            arguments["split_on"] = [int(rng.integers(X.shape[1]))]
+    else:
+        arguments["intercept"] = bool(rng.random() < 0.7)
+    if kind == "saturated":
+        arguments["epsilon"] = float(rng.choice([0.5, 1, 2] + [0] * (loss == "l0")))
+    else:
+        arguments["modes"] = modes
+    return CLASSES[kind](X, y, **arguments)
+
+
+def planted(kind, rows, columns, modes=2, loss="l2", noise=0.1, seed=0):
+    """Data drawn from a model of this kind."""
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-5, 5, (rows, columns))
+    values = X @ rng.uniform(-5, 5, (columns, modes)) + rng.uniform(-5, 5, modes)
+    labels = rng.integers(modes, size=rows)
+    if kind == "pwa":
+        centres = rng.uniform(-4, 4, (modes, columns))
+        labels = np.square(X[:, None] - centres).sum(axis=2).argmin(axis=1)
+    y = values[np.arange(rows), labels] + noise * rng.normal(size=rows)
+    if kind == "saturated":
+        y = np.where(labels == 0, y, rng.uniform(-50, 50, rows))
+        return ho.SaturatedProblem(X, y, epsilon=3 * noise, loss=loss)
+    return CLASSES[kind](X, y, modes=modes, loss=loss)
+
+
+# Each kind of problem with each of its losses and some numbers of modes.
+SHAPES = [
+    *(
+        (kind, loss, modes)
+        for kind in ("switching", "pwa")
+        for loss in ("l2", "l1")
+        for modes in (2, 3)
+    ),
+    *(("saturated", loss, 1) for loss in ("l2", "l1", "l0")),
+]

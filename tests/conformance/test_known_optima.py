@@ -1,0 +1,45 @@
+"""Every method on every case with a known optimum."""
+
+import pytest
+
+import hybridopt as ho
+from hybridopt.core.box import contains
+from hybridopt.core.fit import Affine
+from tests.cases import KNOWN
+from tests.oracle import check_fit
+
+HEURISTICS = ("klinreg", "sampling")
+
+
+@pytest.mark.parametrize("method", ho.method_names())
+@pytest.mark.parametrize("case", KNOWN, ids=str)
+def test_bound_and_objective_bracket_the_optimum(method, case):
+    if reason := ho.why_not(method, case.problem):
+        pytest.skip(reason)
+    result = ho.solve(case.problem, method, threads=1, node_limit=300_000)
+    check_fit(case.problem, result)
+    assert result.objective >= case.optimum * (1 - 1e-8)
+    assert result.lower_bound <= result.objective
+    is_in_scope = result.box is None
+    if not is_in_scope:
+        best = ho.solve(case.problem, "enumerate")
+        is_in_scope = contains(result.box, Affine(best.coef, best.intercept))
+        assert contains(result.box, Affine(result.coef, result.intercept))
+    if is_in_scope:
+        assert result.lower_bound <= case.optimum * (1 + 1e-8)
+    if method in HEURISTICS:
+        assert (result.status, result.lower_bound) == ("feasible", 0)
+    elif method in ("auto", "enumerate"):
+        assert (result.status, result.scope) == ("optimal", "global")
+    elif result.status != "node_limit":
+        assert result.status == ("optimal" if result.box is None else "optimal_in_box")
+    if is_in_scope and result.status.startswith("optimal"):
+        assert result.objective == pytest.approx(
+            case.optimum, rel=2e-6, abs=1e-11 * (not case.optimum)
+        )
+
+
+@pytest.mark.parametrize("method", ho.method_names())
+def test_no_method_skips_every_case(method, needs):
+    needs(method)
+    assert sum(ho.why_not(method, case.problem) is None for case in KNOWN) >= 30

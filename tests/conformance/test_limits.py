@@ -1,0 +1,84 @@
+"""Limits and Ctrl-C. The timeouts here only catch a hang; benchmarks measure promptness."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import hybridopt as ho
+from tests.cases import ROOT, planted
+from tests.oracle import check_fit
+
+EXACT = [name for name in ho.method_names() if name not in ("klinreg", "sampling")]
+
+
+def hard(kind):
+    return planted(kind, 44, 6, modes=3, noise=30.0 if kind != "saturated" else 2.0)
+
+
+@pytest.mark.parametrize("kind", ["switching", "pwa", "saturated"])
+@pytest.mark.parametrize("method", ho.method_names())
+def test_no_time_at_all_still_gives_a_fit(method, kind):
+    problem = hard(kind)
+    if reason := ho.why_not(method, problem):
+        pytest.skip(reason)
+    result = ho.solve(problem, method, time_limit=1e-9)
+    assert (result.status, result.lower_bound) == ("time_limit", 0)
+    check_fit(problem, result)
+
+
+@pytest.mark.parametrize("method", EXACT)
+def test_a_time_limit_keeps_the_best_fit_and_an_ordered_trace(method, needs):
+    needs(method)
+    problem = hard("switching")
+    result = ho.solve(problem, method, time_limit=0.7)
+    assert result.status == "time_limit"
+    check_fit(problem, result)
+    seconds, objectives, bounds = zip(*result.trace, strict=True)
+    assert list(seconds) == sorted(seconds)
+    assert list(objectives) == sorted(objectives, reverse=True)
+    assert list(bounds) == sorted(bounds)
+    assert (objectives[-1], bounds[-1]) == (result.objective, result.lower_bound)
+
+
+CHILD = """
+import json, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
+import hybridopt as ho
+from tests.conformance.test_limits import hard
+ho.solve(hard("switching"), sys.argv[1], time_limit=0.3)
+print("ready", flush=True)
+print(json.dumps(ho.solve(hard("switching"), sys.argv[1], time_limit=200).to_dict()))
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
+@pytest.mark.parametrize("method", EXACT)
+def test_ctrl_c_returns_the_best_fit(method, needs):
+    needs(method)
+    command = [sys.executable, "-c", CHILD, method]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=ROOT) as child:
+        try:
+            assert child.stdout.readline() == "ready\n"
+            time.sleep(1.5)
+            child.send_signal(signal.SIGINT)
+            record = json.loads(child.communicate(timeout=100)[0])
+        finally:
+            child.kill()
+    assert record["status"] == "interrupted"
+    assert record["objective"] > record["lower_bound"] >= 0
+
+
+def test_solves_in_threads_agree_with_serial_ones():
+    problem = planted("switching", 14, 1, noise=1.0)
+    methods = ["auto", "enumerate", "bnb", "bigm:highs", "bigm:scip", "bigm:highs"]
+    with ThreadPoolExecutor(3) as pool:
+        results = list(pool.map(lambda method: ho.solve(problem, method), methods))
+    for method, result in zip(methods, results, strict=True):
+        assert result.status == ho.solve(problem, method).status
+        assert result.objective == pytest.approx(results[0].objective, rel=1e-6)

@@ -1,0 +1,121 @@
+"""Brute force over every labeling, and a plain rescoring. Neither shares code with the package."""
+
+import functools
+import itertools
+import math
+
+import numpy as np
+import pytest
+from scipy.optimize import linprog, lsq_linear
+
+
+def optimum(problem, box=None):
+    """The least cost, with coefficients and intercepts of at most `box` if it is given."""
+    n, w = len(problem.y), problem.weights
+    A = np.column_stack([problem.X, np.ones(n)]) if problem.intercept else problem.X
+
+    @functools.cache
+    def cost(rows):
+        rows = [i for i in rows if w[i] > 0]
+        return _mode_cost(problem, A[rows], problem.y[rows], w[rows], box) if rows else 0.0
+
+    if problem.kind == "saturated":
+        price = problem.epsilon ** int(problem.loss[1])
+        best = math.inf
+        for size in range(n + 1):
+            for out in itertools.combinations(range(n), size):
+                if (spent := price * w[list(out)].sum()) < best:
+                    best = min(best, spent + cost(tuple(sorted(set(range(n)) - set(out)))))
+        return best
+    labelings = []
+    for labels in _partitions(n, problem.modes):
+        parts = [tuple(i for i in range(n) if labels[i] == k) for k in range(problem.modes)]
+        if min(map(len, parts)) >= getattr(problem, "min_size", 0):
+            labelings.append((sum(map(cost, parts)), labels))
+    for total, labels in sorted(labelings):
+        if problem.kind == "switching" or has_gate(problem.X[:, problem.split_on], labels):
+            return total
+    return math.inf
+
+
+def has_gate(X, labels):
+    """For coarse data only: a real margin must be far above the LP's tolerance."""
+    labels = np.asarray(labels)
+    if ((X[:, None] == X).all(axis=2) & (labels[:, None] != labels)).any():
+        return False
+    modes, points = labels.max() + 1, np.column_stack([X, np.ones(len(X))])
+    rows = [
+        np.outer(np.eye(modes)[rival] - np.eye(modes)[own], point).ravel()
+        for point, own in zip(points, labels, strict=True)
+        for rival in range(modes)
+        if rival != own
+    ]
+    if not rows:
+        return True
+    return linprog(0 * rows[0], rows, -np.ones(len(rows)), bounds=(-1e6, 1e6)).status == 0
+
+
+def _partitions(n, modes):
+    labelings = [(0,)]
+    for _ in range(n - 1):
+        labelings = [(*a, k) for a in labelings for k in range(min(modes, max(a) + 2))]
+    return labelings
+
+
+def _mode_cost(problem, A, y, w, box):
+    n, p = A.shape
+    if problem.loss == "l2":
+        A, y = A * np.sqrt(w)[:, None], y * np.sqrt(w)
+        if box is None:
+            return float(np.square(y - A @ np.linalg.lstsq(A, y, rcond=1e-11)[0]).sum())
+        return 2 * lsq_linear(A, y, (-box, box), method="bvls", tol=1e-14).cost
+    limits = [(None, None) if box is None else (-box, box)] * p
+    if problem.loss == "l0":
+        tube = np.r_[y, -y] + problem.epsilon
+        return (
+            0.0 if linprog(np.zeros(p), np.r_[A, -A], tube, bounds=limits).status == 0 else math.inf
+        )
+    if box is None:  # some optimum interpolates as many rows as the rank
+        rank = np.linalg.matrix_rank(A, tol=1e-11)
+        subsets = np.array(list(itertools.combinations(range(n), max(rank, 1))))
+        thetas = np.linalg.pinv(A[subsets], rcond=1e-11) @ y[subsets, None]
+        return float((np.abs(y - (A @ thetas)[..., 0]) @ w).min())
+    equalities = np.hstack([A, np.eye(n), -np.eye(n)])
+    return linprog(
+        np.r_[np.zeros(p), w, w], A_eq=equalities, b_eq=y, bounds=limits + [(0, None)] * 2 * n
+    ).fun
+
+
+def check_fit(problem, result):
+    """Assert that the result's coefficients, labels, gate and objective agree."""
+    n = len(problem.y)
+    assert result.coef.shape == (problem.modes, problem.X.shape[1])
+    assert problem.intercept or not result.intercept.any()
+    residuals = np.abs(problem.y[:, None] - problem.X @ result.coef.T - result.intercept)
+    blur = 1e-13 * (np.abs(problem.X) @ np.abs(result.coef).T + np.abs(result.intercept)).max()
+    own = residuals[np.arange(n), result.labels]
+    if problem.kind == "pwa":
+        values = problem.X @ result.gate_coef.T + result.gate_intercept
+        assert ((values >= values[np.arange(n), result.labels][:, None]).sum(axis=1) == 1).all()
+        assert np.bincount(result.labels, minlength=problem.modes).min() >= problem.min_size
+        assert not np.delete(result.gate_coef, problem.split_on, axis=1).any()
+    elif problem.kind == "switching":
+        assert (own <= residuals.min(axis=1) + blur).all()
+    else:
+        is_outlier = own > problem.epsilon + problem.edge_tolerance
+        assert (result.labels == -is_outlier.astype(int)).all()
+        own = is_outlier * 1.0 if problem.loss == "l0" else np.minimum(own, problem.epsilon)
+    power = 2 if problem.loss == "l2" else 1
+    slack = problem.weights @ ((own + blur) ** power - own**power)
+    assert result.objective == pytest.approx(problem.weights @ own**power, rel=1e-9, abs=slack)
+
+
+def check_proof(problem, result, truth):
+    """Assert that the result is proved, and is the optimum `truth`."""
+    if math.isinf(truth):
+        assert result.status == "infeasible"
+        return
+    assert result.status == ("optimal" if result.box is None else "optimal_in_box"), result.message
+    check_fit(problem, result)
+    assert result.objective == pytest.approx(truth, rel=2e-6, abs=1e-10)
+    assert result.lower_bound <= truth * (1 + 1e-8) + 1e-10
