@@ -109,15 +109,12 @@ def splits(
 
 def _distinct_spanning(points: Floats, errors: Floats) -> tuple[Floats, Floats, Ints]:
     points = np.where(np.abs(points) > errors, points, 0.0)
-    # Sorting by first appearance keeps a leading point in front.
-    _, first, inverse = np.unique(points, axis=1, return_index=True, return_inverse=True)
-    order = np.argsort(first)
-    points = np.ascontiguousarray(points[:, first[order]])
-    errors = np.ascontiguousarray(errors[:, first[order]])
+    first, position = row_sets.distinct_columns(points)
+    points, errors = points.take(first, axis=1), errors.take(first, axis=1)
     spanning = np.empty(len(points), bool)
     mark_independent(points.copy(), errors.copy(), spanning)
     spanning[0] |= not spanning.any()
-    return points[spanning], errors[spanning], np.argsort(order)[inverse.reshape(-1)]
+    return points[spanning], errors[spanning], position
 
 
 def _first_flag(arrangement: Arrangement) -> Flags:

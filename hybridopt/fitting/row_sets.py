@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from hybridopt.core.types import Bools, Words
+from hybridopt.core.types import Bools, Floats, Ints, Words
 from hybridopt.kernels.row_sets import move_distinct_to_front
 
 _BATCH_WORDS = 1 << 18
@@ -36,7 +36,16 @@ def holding(sets: Words, row: int, universe: Words) -> Words:
 
 def distinct(sets: Words) -> Words:
     """Overwrites `sets`."""
-    return sets[: move_distinct_to_front(sets)]
+    return sets[: move_distinct_to_front(sets, np.empty(len(sets), np.int64))]
+
+
+def distinct_columns(matrix: Floats) -> tuple[Ints, Ints]:
+    """The first copy of each column, in order, and for each column the number of its first copy."""
+    bits = np.add(matrix.T, 0.0, order="C").view(np.uint64)  # adding 0 turns -0.0 into 0.0
+    position = np.empty(len(bits), np.int64)
+    first = np.empty(move_distinct_to_front(bits, position), np.int64)
+    first[position[::-1]] = np.arange(len(bits))[::-1]
+    return first, position
 
 
 def merged(batches: Iterable[Words]) -> Words:

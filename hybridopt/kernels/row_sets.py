@@ -12,8 +12,8 @@ from .random import mix
 
 
 @entry
-def move_distinct_to_front(sets: Words) -> int:
-    """Keep the first copy of each set, in order, and return how many there are."""
+def move_distinct_to_front(sets: Words, position: Ints) -> int:
+    """Keep the first copy of each set, in order; note where each went, and return their number."""
     size = 1
     while size < 2 * len(sets):
         size *= 2
@@ -26,11 +26,12 @@ def move_distinct_to_front(sets: Words) -> int:
             digest = mix(digest + sets[i, word])
         slot, is_new = np.int64(digest & np.uint64(size - 1)), True
         while is_new and table[slot] > 0:
-            is_new = False
+            position[i], is_new = table[slot] - 1, False
             for word in range(sets.shape[1]):
                 is_new |= sets[table[slot] - 1, word] != sets[kept, word]
             slot = (slot + 1) & (size - 1)
         if is_new:
+            position[i] = kept
             kept += 1
             table[slot] = kept
     return kept
