@@ -99,7 +99,7 @@ def _judge(search: Search, stop: Status | None) -> Status:
     """The status, from the fit and the bound alone. `stop` is None if an exact method finished."""
     if search.best is not None:
         objective, bound = search.objective, search.lower_bound
-        if bound > objective * (1 + 1e-9) + search.best[1].rounding:
+        if bound > objective and bound > objective * (1 + 1e-9) + search.best[1].rounding:
             search.retract_bound(
                 f"the bound {bound:.12g} lies above a fit of cost {objective:.12g} "
                 "and was withdrawn: rounding in the data is too coarse for a proof"

@@ -97,3 +97,42 @@ SHAPES = [
     ),
     *(("saturated", loss, 1) for loss in ("l2", "l1", "l0")),
 ]
+
+HEURISTICS = ("klinreg", "sampling")
+GLOBAL_METHODS = ("auto", "enumerate", "assign", "cells", "gates", "localise", "segments")
+
+
+def refuses_box(method, problem):
+    if method == "enumerate":
+        return problem.loss == "l0"
+    return method in ("assign", "cells", "localise") and problem.kind != "pwa"
+
+
+def rough(kind, loss, seed, modes=2, rows=30):
+    """Data like real ones: weak structure, coarse or dummy columns, repeats and gross errors."""
+    rng = np.random.default_rng([seed, modes, rows, 1])
+    columns = int(rng.integers(1, 3)) if kind == "switching" else 2
+    X = rng.normal(size=(rows, columns)) @ rng.normal(size=(columns, columns))
+    if seed % 4 == 1:
+        X = np.round(1.5 * X / X.std(axis=0))
+    elif seed % 4 == 2:
+        X[:, -1] = rng.random(rows) < 0.3
+    elif seed % 4 == 3:
+        X = np.round(X, 1)[rng.integers(0, 2 * rows // 3, rows)]
+    values = X @ rng.normal(size=(columns, 2)) + rng.normal(size=2)
+    labels = X[:, 0] > 0.2 if kind == "pwa" else rng.random(rows) < 0.35
+    y = values[np.arange(rows), labels * 1] + rng.choice([0.01, 0.3, 2]) * rng.normal(size=rows)
+    y = np.round(y, int(rng.choice([0, 1, 8])))
+    y[0] += 1000 * (seed % 7 == 0)
+    arguments = {"loss": loss}
+    if seed % 3 == 0:
+        arguments["weights"] = np.r_[1, rng.choice([0, 0.5, 1, 3], rows - 1)]
+    if kind == "pwa":
+        arguments["min_size"] = int(rng.choice([0, 0, 3, rows // modes - 1]))
+    else:
+        arguments["intercept"] = seed % 5 != 0
+    if kind == "saturated":
+        arguments["epsilon"] = float(rng.choice([0.1, 0.5, 1, 2] + [0] * (loss == "l0")))
+    else:
+        arguments["modes"] = modes
+    return CLASSES[kind](X, y, **arguments)

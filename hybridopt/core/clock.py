@@ -1,29 +1,44 @@
-"""A wall clock that stands still while this thread compiles kernels or loads them from disk."""
+"""A wall clock that stands still while its threads compile kernels or load them from disk."""
 
 import threading
 import time
 
 
-class _Pauses(threading.local):
-    depth = 0
-    began = 0.0
-    total = 0.0
+class Clock:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._pauses = 0
+        self._paused_at = self._lost = 0.0
+
+    def now(self) -> float:
+        with self._lock:
+            return (self._paused_at if self._pauses else time.perf_counter()) - self._lost
+
+    def pause(self) -> None:
+        with self._lock:
+            if self._pauses == 0:
+                self._paused_at = time.perf_counter()
+            self._pauses += 1
+
+    def resume(self) -> None:
+        with self._lock:
+            if self._pauses == 1:
+                self._lost += time.perf_counter() - self._paused_at
+            self._pauses = max(self._pauses - 1, 0)
 
 
-_pauses = _Pauses()
+class _Current(threading.local):
+    def __init__(self) -> None:
+        self.clock = Clock()
 
 
-def now() -> float:
-    return time.perf_counter() - _pauses.total
+_current = _Current()
 
 
-def pause() -> None:
-    if _pauses.depth == 0:
-        _pauses.began = time.perf_counter()
-    _pauses.depth += 1
+def of_this_thread() -> Clock:
+    return _current.clock
 
 
-def resume() -> None:
-    _pauses.depth = max(_pauses.depth - 1, 0)
-    if _pauses.depth == 0:
-        _pauses.total += time.perf_counter() - _pauses.began
+def adopt(clock: Clock) -> None:
+    """For a helper thread, whose compilation should stop the clock of the solve it works for."""
+    _current.clock = clock

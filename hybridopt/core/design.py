@@ -37,6 +37,14 @@ class Basis:
             return Affine(coef, np.zeros(len(theta)))
         return Affine(coef, theta[:, 0] * y_scale + y_centre - coef @ self.centre)
 
+    def from_data(self, functions: Affine, y_centre: float = 0.0, y_scale: float = 1.0) -> Floats:
+        """The inverse of `to_data`. Coefficients of columns that are not used are lost."""
+        slopes = functions.coef[:, self.columns] * self.scale[self.columns] / y_scale
+        if not self.intercept:
+            return slopes
+        constants = functions.intercept + functions.coef @ self.centre - y_centre
+        return np.column_stack([constants / y_scale, slopes])
+
 
 @dataclass(frozen=True, eq=False)
 class Design:
@@ -63,6 +71,9 @@ class Design:
 
     def to_data(self, theta: Floats) -> Affine:
         return self.basis.to_data(theta, self.y_centre, self.y_scale)
+
+    def from_data(self, modes: Affine) -> Floats:
+        return self.basis.from_data(modes, self.y_centre, self.y_scale)
 
     def in_units_of(self, unit: float) -> "Design":
         """The same problem with y, and so theta, divided by `unit`."""

@@ -1,46 +1,82 @@
 """The one definition of what a fit costs, in plain NumPy on the original data."""
 
+import functools
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hybridopt.core.fit import Affine, Fit
 from hybridopt.core.problems import Problem, PWAProblem, SaturatedProblem
-from hybridopt.core.rounding import EPS, LARGEST_FORGIVEN
+from hybridopt.core.rounding import EPS, LARGEST_FORGIVEN, middle
 from hybridopt.core.types import Floats, Ints
 
 OUTLIER = -1
+
+Scalar = TypeVar("Scalar", np.float64, np.bool_)
 
 
 @dataclass(frozen=True, eq=False)
 class Score:
     objective: float
-    rounding: float  # how much of the objective the rounding of coefficients and data can explain
     labels: Ints
+    _problem: Problem
+    _modes: Affine
+    _residuals: Floats  # each row's, in size, under its own mode
+
+    @functools.cached_property
+    def rounding(self) -> float:
+        """How much of the objective the rounding of coefficients and data can explain."""
+        problem, rounding = self._problem, len(self.labels) * EPS * self.objective
+        if problem.loss == "l0":
+            return rounding
+        blur = _own(_residual_rounding(problem, self._modes), np.maximum(self.labels, 0))
+        return rounding + _total_loss(problem, self._residuals + blur) - self.objective
+
+    @functools.cached_property
+    def is_zero_to_rounding(self) -> bool:
+        """Most costs are far above the most that is ever forgiven, which is quicker to see."""
+        problem = self._problem
+        largest = 3 * LARGEST_FORGIVEN * float(np.abs(problem.y).max())
+        most = problem.weights.sum() * largest ** (2 if problem.loss == "l2" else 1)
+        return bool(self.objective <= most) and self.objective <= self.rounding
 
 
 def score(problem: Problem, fit: Fit) -> Score | None:
     """The cost of `fit`, or None if the problem does not allow it."""
     if not fit.modes.is_finite():
         return None
-    residuals = np.abs(problem.y - fit.modes(problem.X))
+    residuals = _residual_sizes(problem, fit.modes)
     if isinstance(problem, PWAProblem):
         gated = _gate_labels(problem, fit.gate)
         if gated is None:
             return None
-        labels = gated
+        labels, residual = gated, _own(residuals, gated)
     else:
-        labels = residuals.argmin(axis=0)
-    rows = np.arange(len(labels))
-    residual = residuals[labels, rows]
-    objective = _total_loss(problem, residual)
-    rounding = len(rows) * EPS * objective
-    if problem.loss != "l0":
-        blur = _residual_rounding(problem, fit.modes)[labels, rows]
-        rounding += _total_loss(problem, residual + blur) - objective
+        labels, residual = least_of(residuals)
     if isinstance(problem, SaturatedProblem):
         labels = np.where(residual > problem.epsilon + problem.edge_tolerance, OUTLIER, 0)
-    return Score(objective, rounding, labels)
+    return Score(_total_loss(problem, residual), labels, problem, fit.modes, residual)
+
+
+def least_of(values: NDArray[Scalar]) -> tuple[Ints, NDArray[Scalar]]:
+    """argmin and min over the first axis. NumPy's argmin is slow across a short one."""
+    labels, least = np.zeros(values.shape[1], np.int64), values[0]
+    for k in range(1, len(values)):
+        np.maximum(labels, (values[k] < least) * k, out=labels)
+        least = np.minimum(least, values[k])
+    return labels, least
+
+
+def _own(values: Floats, labels: Ints) -> Floats:
+    return values.take(labels * len(labels) + np.arange(len(labels)))
+
+
+def _residual_sizes(problem: Problem, modes: Affine) -> Floats:
+    sizes = modes(problem.X)
+    sizes -= problem.y
+    return np.abs(sizes, out=sizes)
 
 
 def in_stable_order(problem: Problem, fit: Fit, labels: Ints) -> tuple[Fit, Ints]:
@@ -50,12 +86,12 @@ def in_stable_order(problem: Problem, fit: Fit, labels: Ints) -> tuple[Fit, Ints
     if fit.gate is not None:
         holds = labels == np.arange(problem.modes)[:, None]
     else:
-        residuals = np.abs(problem.y - fit.modes(problem.X))
+        residuals = _residual_sizes(problem, fit.modes)
         holds = residuals <= residuals.min(axis=0) + _residual_rounding(problem, fit.modes)
     alone = holds & (holds.sum(axis=0) == 1)
     order = np.argsort(np.where(alone.any(axis=1), alone.argmax(axis=1), len(labels)), stable=True)
     gate = None if fit.gate is None else fit.gate.reordered(order)
-    return Fit(fit.modes.reordered(order), gate), holds[order].argmax(axis=0)
+    return Fit(fit.modes.reordered(order), gate), least_of(~holds[order])[0]
 
 
 def _total_loss(problem: Problem, residual: Floats) -> float:
@@ -69,9 +105,11 @@ def _total_loss(problem: Problem, residual: Floats) -> float:
 def _residual_rounding(problem: Problem, modes: Affine) -> Floats:
     size = np.abs(problem.y)
     # A mode's coefficients carry the rounding of all its rows, so a row at the origin shares it.
-    terms: Floats = size + modes.magnitude(problem.X) + np.median(size)
+    terms = modes.magnitude(problem.X)
+    terms += size + middle(size[:: len(size) // 1000 + 1])
+    terms *= 8 * EPS
     # The cap keeps a fit with wild coefficients from excusing its own error.
-    return np.minimum(8 * EPS * terms, LARGEST_FORGIVEN * float(size.max()))
+    return np.minimum(terms, LARGEST_FORGIVEN * float(size.max()), out=terms)
 
 
 def _gate_labels(problem: PWAProblem, gate: Affine | None) -> Ints | None:
@@ -82,7 +120,7 @@ def _gate_labels(problem: PWAProblem, gate: Affine | None) -> Ints | None:
         return None
     values = gate(problem.X)
     error = 0.5 * (len(problem.split_on) + 1) * EPS * gate.magnitude(problem.X)
-    labels = values.argmax(axis=0)
-    contenders = (values + error >= (values - error).max(axis=0)).sum(axis=0)
+    labels = least_of(-values)[0]
+    contenders = np.count_nonzero(values + error >= (values - error).max(axis=0))
     smallest = np.bincount(labels, minlength=problem.modes).min()
-    return labels if (contenders == 1).all() and smallest >= problem.min_size else None
+    return labels if contenders == len(labels) and smallest >= problem.min_size else None

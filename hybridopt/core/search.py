@@ -52,11 +52,12 @@ class Search:
         self.trace: list[tuple[float, float, float]] = []
         self._observer = observer
         self._costs_are_whole = problem.loss == "l0" and not (problem.weights % 1).any()
-        self._began = clock.now()
+        self.clock = clock.of_this_thread()
+        self._began = self.clock.now()
 
     @property
     def elapsed(self) -> float:
-        return clock.now() - self._began
+        return self.clock.now() - self._began
 
     @property
     def seconds_left(self) -> float:
@@ -73,7 +74,7 @@ class Search:
     @property
     def is_exact_fit(self) -> bool:
         """Whether the objective is zero to rounding, so that the bound 0 proves it."""
-        return self.best is not None and self.objective <= self.best[1].rounding
+        return self.best is not None and self.best[1].is_zero_to_rounding
 
     @property
     def gap(self) -> float:
@@ -91,7 +92,11 @@ class Search:
         """What cannot cost less than this may be discarded. The margin absorbs rounding."""
         if self.is_exact_fit:
             return 0.0
-        return self.objective * (1 - 0.98 * (self.settings.gap if gap is None else gap))
+        cutoff = self.objective * self.closing_fraction(gap)
+        return math.ceil(cutoff) - 0.99 if self._costs_are_whole and cutoff < 1e9 else cutoff
+
+    def closing_fraction(self, gap: float | None = None) -> float:
+        return 1 - 0.98 * (self.settings.gap if gap is None else gap)
 
     def offer(self, fit: Fit) -> Score | None:
         """Keep `fit` if it is allowed and the best so far. Return its score if it is allowed."""

@@ -1,6 +1,6 @@
 """Driving the heuristic kernels: random starts on a sample of rows, then polish on all of them."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
 
 import numpy as np
 
@@ -18,24 +18,6 @@ _SAMPLE_ROWS = 2000
 _ROUNDS = 50
 
 
-def random_starts(
-    search: Search, design: Design, starts: float, *, alternating: bool, are_nodes: bool
-) -> None:
-    """Offer the best of `starts` seeded starts, each refitted once or until it settles."""
-    generator = np.random.default_rng(search.settings.seed)
-    state = generator.integers(2**64, size=1, dtype=np.uint64)
-    size = max(_SAMPLE_ROWS, 50 * design.modes * len(design.limit))
-    sample = design
-    if len(design.y) > size:
-        sample = on_rows(design, generator.choice(len(design.y), size, replace=False))
-    kind = _ModeStarts if design.gate is None else _GateStarts
-    heuristic = kind(search, design, sample, state)
-    for first, count in _slices(search, sample, starts, alternating, are_nodes):
-        heuristic.run(first, count, alternating)
-    if alternating and sample is not design and not search.is_exact_fit:
-        heuristic.polish()
-
-
 def offer_modes(search: Search, design: Design, theta: Floats) -> None:
     """Offer switching or saturated modes, after an accurate refit to their own labels."""
     labels = np.empty(len(design.y), np.int64)
@@ -51,78 +33,135 @@ def fit_operations(design: Design) -> float:
     return float(len(design.y) * per_row + 1000 * design.modes)
 
 
-def _slices(
-    search: Search, sample: Design, starts: float, alternating: bool, are_nodes: bool
-) -> Iterator[tuple[int, int]]:
-    rounds = 2 if not alternating else 10 if sample.gate is None else 100
-    done = 0
-    while done < starts and not search.is_exact_fit:
-        steps = search.next_slice(rounds * fit_operations(sample), are_nodes=are_nodes)
-        count = int(min(steps, starts - done))
-        search.nodes += count if are_nodes else 0
-        yield done, count
-        done += count
+class Starts(ABC):
+    """Seeded starts, each refitted once or, if `alternating`, until it settles."""
 
-
-class _ModeStarts:
-    def __init__(self, search: Search, design: Design, sample: Design, state: Words) -> None:
+    def __init__(
+        self, search: Search, design: Design, sample: Design, state: Words, alternating: bool
+    ) -> None:
         self.search, self.design, self.sample, self.state = search, design, sample, state
-        self.best = np.zeros((design.modes, len(design.limit)))
-        self.merit = np.full(2, np.inf)
+        self.alternating = alternating
+        width = len((sample.gate or sample.basis).matrix)
+        self.best, self.merit = np.zeros((design.modes, width)), np.full(2, np.inf)
+        self.drawn = 0
+        rounds = 2 if not alternating else 10 if sample.gate is None else 100
+        self.operations = rounds * fit_operations(sample)  # of one start
 
-    def run(self, first: int, count: int, alternating: bool) -> None:
-        before, rounds = self.merit[0], _ROUNDS if alternating else 1
-        data = kernel_data(self.sample)
-        try_starts(data, first, first + count, rounds, self.state, self.best, self.merit)
-        if self.merit[0] < before and self.sample is self.design:
-            offer_modes(self.search, self.design, self.best)
-        elif self.merit[0] < before:
-            self.search.offer(Fit(self.design.to_data(self.best)))
+    def explore(self, starts: float, *, are_nodes: bool = False, polish: bool = True) -> None:
+        """Offer the best of this many starts."""
+        search, is_pending = self.search, False
+        while self.drawn < starts and not search.is_exact_fit:
+            steps = search.next_slice(self.operations, are_nodes=are_nodes)
+            count = int(min(steps, starts - self.drawn))
+            search.nodes += count if are_nodes else 0
+            is_better = self.draw(count)
+            is_pending |= is_better
+            if is_better and self.drawn < starts:
+                self.offer(polish=False)
+                is_pending = self.sample is not self.design
+        if is_pending:
+            self.offer(polish=polish and self.alternating)
 
-    def polish(self) -> None:
-        data, cost = kernel_data(self.design), np.inf
-        for _ in range(_ROUNDS):
-            rounds = self.search.next_slice(fit_operations(self.design), are_nodes=False)
-            before, cost = cost, alternate(data, self.best, rounds)
+    def draw(self, count: int) -> bool:
+        """Run more starts, touching nothing but this object; True if one is the best so far."""
+        before = tuple(self.merit)
+        self._run(count)
+        self.drawn += count
+        return tuple(self.merit) < before
+
+    @abstractmethod
+    def adopt(self, fit: Fit) -> None:
+        """Make `fit`, improved on the sample, the one to beat."""
+
+    @abstractmethod
+    def _run(self, count: int) -> None: ...
+
+    @abstractmethod
+    def offer(self, *, polish: bool = True) -> None:
+        """Offer the best start. If it comes from a sample, `polish` improves it on all rows."""
+
+
+def make_starts(
+    search: Search,
+    design: Design,
+    *,
+    alternating: bool = True,
+    rows: int | None = None,
+    stream: int = 0,
+) -> Starts:
+    generator = np.random.default_rng([search.settings.seed, stream])
+    state = generator.integers(2**64, size=1, dtype=np.uint64)
+    size = rows or max(_SAMPLE_ROWS, 50 * design.modes * len(design.limit))
+    sample = design
+    if len(design.y) > size:
+        sample = on_rows(design, generator.choice(len(design.y), size, replace=False))
+    kind = _ModeStarts if design.gate is None else _GateStarts
+    return kind(search, design, sample, state, alternating)
+
+
+class _ModeStarts(Starts):
+    def adopt(self, fit: Fit) -> None:
+        self.best[:] = self.design.from_data(fit.modes)
+        self.merit[0] = alternate(kernel_data(self.sample), self.best, _ROUNDS)
+
+    def _run(self, count: int) -> None:
+        data, rounds = kernel_data(self.sample), _ROUNDS if self.alternating else 1
+        try_starts(data, self.drawn, self.drawn + count, rounds, self.state, self.best, self.merit)
+
+    def offer(self, *, polish: bool = True) -> None:
+        search, design, theta = self.search, self.design, self.best.copy()
+        if self.sample is design:
+            offer_modes(search, design, theta)
+            return
+        data, cost, done = kernel_data(design), np.inf, 0
+        while polish and done < _ROUNDS:
+            rounds = search.next_slice(fit_operations(design), are_nodes=False)
+            before, cost = cost, alternate(data, theta, min(rounds, _ROUNDS))
+            done += rounds
             if cost >= before * (1 - 1e-9):
                 break
-            self.search.offer(Fit(self.design.to_data(self.best)))
-        self.search.check_time()
-        offer_modes(self.search, self.design, self.best)
+        search.offer(Fit(design.to_data(theta)))
 
 
-class _GateStarts:
-    def __init__(self, search: Search, design: Design, sample: Design, state: Words) -> None:
+class _GateStarts(Starts):
+    def adopt(self, fit: Fit) -> None:
+        if self.sample.gate is not None and fit.gate is not None:
+            self.best[:] = self.sample.gate.from_data(fit.gate)
+            data, points = kernel_data(self.sample), self.sample.gate.matrix
+            descend(data, points, self.sample.min_size, 0, self.state, self.best, self.merit)
+
+    def _run(self, count: int) -> None:
+        assert self.sample.gate is not None
+        data, points, least = (
+            kernel_data(self.sample),
+            self.sample.gate.matrix,
+            self.sample.min_size,
+        )
+        moves = _ROUNDS if self.alternating else 0
+        try_gates(data, points, least, count, moves, self.state, self.best, self.merit)
+
+    def offer(self, *, polish: bool = True) -> None:
+        gate, design = self.best.copy(), self.design
         assert design.gate is not None
-        assert sample.gate is not None
-        self.search, self.design, self.sample, self.state = search, design, sample, state
-        self.basis, self.sample_points = design.gate, sample.gate.matrix
-        self.best = np.zeros((design.modes, len(self.sample_points)))
-        self.merit = np.full(2, np.inf)
-
-    def run(self, _first: int, count: int, alternating: bool) -> None:
-        before, moves = tuple(self.merit), _ROUNDS if alternating else 0
-        data, least = kernel_data(self.sample), self.sample.min_size
-        try_gates(data, self.sample_points, least, count, moves, self.state, self.best, self.merit)
-        if tuple(self.merit) < before:
-            self._offer(widen=self.sample is self.design)
-
-    def polish(self) -> None:
-        data, points, least = kernel_data(self.design), self.basis.matrix, self.design.min_size
-        self.merit[:], failures = np.inf, 0
+        if self.sample is design or not polish:
+            self._offer(gate, widen=self.sample is design)
+            return
+        data, points = kernel_data(design), design.gate.matrix
+        merit, failures = np.full(2, np.inf), 0
         while failures < 3:
-            moves = self.search.next_slice(10 * fit_operations(self.design), are_nodes=False)
-            before = (self.merit[0], self.merit[1] * (1 - 1e-6))
-            descend(data, points, least, moves, self.state, self.best, self.merit)
-            failures += not tuple(self.merit) < before
-            self._offer(widen=failures == 3)
+            moves = self.search.next_slice(10 * fit_operations(design), are_nodes=False)
+            before = (merit[0], merit[1] * (1 - 1e-6))
+            descend(data, points, design.min_size, moves, self.state, gate, merit)
+            failures += not tuple(merit) < before
+            self._offer(gate, widen=failures == 3)
 
-    def _offer(self, *, widen: bool) -> None:
+    def _offer(self, gate: Floats, *, widen: bool) -> None:
         """Offer the gate's labels, under the gate of widest margin if `widen`."""
-        labels = np.empty(len(self.design.y), np.int64)
-        label_rows(self.basis.matrix, self.best, -1, labels, np.empty(len(labels)))
+        basis, labels = self.design.gate, np.empty(len(self.design.y), np.int64)
+        assert basis is not None
+        label_rows(basis.matrix, gate, -1, labels, np.empty(len(labels)))
         if widen:
-            offer_labels(self.search, self.design, labels)
+            offer_labels(self.search, self.design, labels, gate)
         else:
             modes = self.design.to_data(fit_modes(self.design, labels))
-            self.search.offer(Fit(modes, self.basis.to_data(self.best)))
+            self.search.offer(Fit(modes, basis.to_data(gate)))

@@ -31,11 +31,13 @@ def fit_modes(design: Design, labels: Ints) -> Floats:
     return theta
 
 
-def offer_labels(search: Search, design: Design, labels: Ints) -> Ints | None:
+def offer_labels(
+    search: Search, design: Design, labels: Ints, hint: Floats | None = None
+) -> Ints | None:
     """Offer the best fit with these labels. If no gate gives them, return the rows that show it."""
     gate = None
     if design.gate is not None:
-        separation = separate(design.gate, labels, design.modes)
+        separation = separate(design.gate, labels, design.modes, hint)
         if separation.gate is None:
             return separation.conflict
         gate = design.gate.to_data(separation.gate)

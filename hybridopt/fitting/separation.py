@@ -27,15 +27,19 @@ class Separation:
     conflict: Ints | None = None
 
 
-def separate(basis: Basis, labels: Ints, modes: int) -> Separation:
+def separate(basis: Basis, labels: Ints, modes: int, hint: Floats | None = None) -> Separation:
+    """`hint` is a gate with nearly these labels, which shows the rows that are likely to matter."""
     present = np.flatnonzero(np.bincount(labels, minlength=modes))
     points, count = basis.matrix, len(labels)
-    own = np.searchsorted(present, labels)
-    rows = np.arange(count)
+    own = labels if len(present) == modes else np.searchsorted(present, labels)
     gate = np.zeros((len(present), len(points)))
     # A constraint is numbered rival * count + row. Few are binding, so they are added as needed.
-    candidates = np.flatnonzero(own != np.arange(len(present))[:, None])
-    active = candidates[:: -(-len(candidates) // _FIRST_BATCH) or 1]
+    if hint is None or len(present) == 1:
+        candidates = np.flatnonzero(own != np.arange(len(present))[:, None])
+        active = candidates[:: -(-len(candidates) // _FIRST_BATCH) or 1]
+    else:
+        leads = _leads(hint[present], points, own)
+        active = _closest(leads, np.flatnonzero(leads < np.inf))
     while len(active):
         rivals, members = np.divmod(active, count)
         signs = np.zeros((len(active), len(present), 1))
@@ -51,24 +55,33 @@ def separate(basis: Basis, labels: Ints, modes: int) -> Separation:
         if direction is None:
             return Separation(conflict=np.unique(members[weights > 0]))
         gate = direction.reshape(gate.shape) / np.abs(direction).max()
-        values = gate @ points
-        leads = values[own, rows] - values
-        leads[own, rows] = np.inf
-        leads = leads.reshape(-1)
+        leads = _leads(gate, points, own)
         margin = leads[active].min()
         if not margin > 0:
             return Separation()
         close = np.flatnonzero(leads < 0.9 * margin)
         if len(close) == 0:
             break
-        if len(close) > _LATER_BATCHES:
-            close = close[np.argpartition(leads[close], _LATER_BATCHES)[:_LATER_BATCHES]]
-        active = np.concatenate([active, close])
+        active = np.concatenate([active, _closest(leads, close)])
     # An empty mode trails a present one by a constant, so it wins nowhere, even on new rows.
     full = np.tile(gate[0], (modes, 1))
     full[:, 0] -= 1.0
     full[present] = gate
     return Separation(gate=full)
+
+
+def _leads(gate: Floats, points: Floats, own: Ints) -> Floats:
+    """By how much each row's own mode beats each rival, by the number of the constraint."""
+    values, at_own = gate @ points, own * len(own) + np.arange(len(own))
+    leads = np.subtract(values.take(at_own), values, out=values).reshape(-1)
+    leads[at_own] = np.inf
+    return leads
+
+
+def _closest(leads: Floats, among: Ints) -> Ints:
+    if len(among) <= _LATER_BATCHES:
+        return among
+    return among[np.argpartition(leads[among], _LATER_BATCHES)[:_LATER_BATCHES]]
 
 
 def _widest_direction(M: Floats, noise: Floats, blur: Floats) -> tuple[Floats | None, Floats]:

@@ -8,7 +8,7 @@ from hybridopt.core.box import radius_needed
 from hybridopt.core.design import Design
 from hybridopt.core.fit import Fit
 from hybridopt.core.search import Search
-from hybridopt.fitting.local_search import random_starts
+from hybridopt.fitting.local_search import make_starts
 from hybridopt.fitting.refit import best_labels, fit_modes, offer_labels
 from hybridopt.fitting.standardise import box_of, kernel_data, make_design
 from hybridopt.kernels.least_squares import least_squares
@@ -39,7 +39,7 @@ def begin_with_heuristic(search: Search) -> Design:
     design = begin(search)
     if search.options["heuristic_start"]:
         starts = (100 if design.gate is None else 15) * max(design.modes, 2)
-        random_starts(search, design, starts, alternating=True, are_nodes=False)
+        make_starts(search, design).explore(starts)
     return design
 
 

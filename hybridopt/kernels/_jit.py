@@ -1,13 +1,14 @@
 """The decorators for compiled code: numba, with a disk cache that cannot go stale.
 
 numba checks only the file of the function it loads, so after an edit to a callee elsewhere it
-would serve the old code. Our cache folder is named by a hash of every file in this package.
+would serve the old code. Our cache folders are named by a hash of a file and all it imports.
 """
 
 import functools
 import hashlib
 import logging
 import os
+import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -24,6 +25,8 @@ from ._lowering import pipeline_with
 F = TypeVar("F", bound=Callable[..., Any])
 
 _log = logging.getLogger("hybridopt")
+_LEAN = {"no_cpython_wrapper": True, "_nrt": False}
+_REORDERED = {"reassoc", "contract"}
 
 
 def entry(function: F) -> F:
@@ -48,11 +51,31 @@ def hot_loop(function: F) -> F:
 
 def summing_loop(function: F) -> F:
     """A `hot_loop` whose sums may be reordered, which they must be to vectorise."""
-    return _compiled(function, ("noinline",), fastmath={"reassoc", "contract"})
+    return _compiled(function, ("noinline",), fastmath=_REORDERED)
+
+
+def lean_entry(function: F) -> F:
+    """An `entry` that allocates nothing, so that no reference to an array is ever counted."""
+    return _compiled(function, ("noinline", "optsize"), _nrt=False)
+
+
+def lean(function: F) -> F:
+    """A `kernel` that allocates nothing."""
+    return _compiled(function, ("noinline", "optsize"), **_LEAN)
+
+
+def lean_loop(function: F) -> F:
+    """A `lean` kernel whose loops over the rows should vectorise."""
+    return _compiled(function, ("noinline",), **_LEAN, fastmath={"contract"})
+
+
+def lean_sum(function: F) -> F:
+    """A `lean_loop` whose sums may be reordered. LLVM may then turn x * (1 / y) into x / y."""
+    return _compiled(function, ("noinline",), **_LEAN, fastmath=_REORDERED)
 
 
 def _compiled(function: F, attributes: tuple[str, ...], **options: Any) -> F:
-    folder = _cache_folder()
+    folder = _cache_folder(Path(function.__code__.co_filename).stem)
     previous, config.CACHE_DIR = config.CACHE_DIR, folder or ""
     try:
         compile_lazily = numba.njit(
@@ -61,7 +84,8 @@ def _compiled(function: F, attributes: tuple[str, ...], **options: Any) -> F:
             error_model="numpy",
             no_cfunc_wrapper=True,
             pipeline_class=pipeline_with(*attributes),
-            **{"fastmath": False, **options},  # or a callee would inherit its first caller's
+            # Or a callee would inherit these from its first caller.
+            **{"fastmath": False, "_nrt": True, **options},
         )
         return cast(F, compile_lazily(function))
     finally:
@@ -69,13 +93,18 @@ def _compiled(function: F, attributes: tuple[str, ...], **options: Any) -> F:
 
 
 @functools.cache
-def _cache_folder() -> str | None:
-    """A writable folder for this version of the kernels, or None if there is none."""
-    digest = hashlib.sha256(f"{numba.__version__} {config.BOUNDSCHECK}".encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(source.read_bytes())
+def _digest(module: str) -> str:
+    source = Path(__file__).with_name(f"{module}.py").read_text(encoding="utf-8")
+    imported = re.findall(r"^from \.(?: import )?(\w+)", source, re.MULTILINE)
+    parts = [numba.__version__, str(config.BOUNDSCHECK), source, *map(_digest, imported)]
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
+
+
+@functools.cache
+def _cache_folder(module: str) -> str | None:
+    """A writable folder for this version of a module's kernels, or None if there is none."""
     root = os.environ.get("HYBRIDOPT_CACHE_DIR") or config.CACHE_DIR
-    folder = Path(root or platformdirs.user_cache_dir("hybridopt"), digest.hexdigest()[:16])
+    folder = Path(root or platformdirs.user_cache_dir("hybridopt"), _digest(module))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -86,7 +115,7 @@ def _cache_folder() -> str | None:
 
 @functools.cache
 def _announce_compilation() -> None:
-    if _cache_folder() is None:
+    if _cache_folder("_jit") is None:
         _log.warning(
             "Compiling kernels. Set HYBRIDOPT_CACHE_DIR to a writable folder to keep them."
         )
@@ -98,10 +127,10 @@ class _PauseClock(event.Listener):  # type: ignore[misc]
     """numba holds its compiler lock both to compile and to load from the cache."""
 
     def on_start(self, _: Any) -> None:
-        clock.pause()
+        clock.of_this_thread().pause()
 
     def on_end(self, _: Any) -> None:
-        clock.resume()
+        clock.of_this_thread().resume()
 
 
 class _Announce(event.Listener):  # type: ignore[misc]

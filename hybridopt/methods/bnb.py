@@ -39,14 +39,14 @@ def solve(search: Search) -> None:
     design = within_box(search, begin_with_heuristic(search))
     data, scale = kernel_data(design), design.cost_scale
     tree, space = _root(design), _workspace(design)
-    most_open = OPEN_BYTES // (16 * tree.best.size + 24)
+    most_open, nodes_before = OPEN_BYTES // (16 * tree.best.size + 24), search.nodes
     while tree.counts[OPEN] > 0 and not search.is_closed:
         splits = min(search.next_slice(2 * fit_operations(design)), _HEURISTIC_PERIOD)
         is_large = bool(tree.counts[OPEN] >= most_open)
         if tree.counts[OPEN] == len(tree.slots):
             tree = _grown(tree, 4096 if is_large else min(len(tree.slots), most_open))
         split_boxes(data, tree, space, search.cutoff() / scale, splits, is_large)
-        search.nodes = int(tree.counts[SPLITS])
+        search.nodes = nodes_before + int(tree.counts[SPLITS])
         if tree.costs[BEST] < np.inf:
             rounds = max(1, min(splits, 50))
             if alternate(data, tree.best, rounds) < search.objective / scale * (1 - 1e-12):

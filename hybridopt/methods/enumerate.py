@@ -18,7 +18,7 @@ from hybridopt.core.search import Search
 from hybridopt.core.types import Ints, Words
 from hybridopt.fitting import arrangement, row_sets
 from hybridopt.fitting.labelings import Candidates, LabelingSearch
-from hybridopt.fitting.local_search import fit_operations, random_starts
+from hybridopt.fitting.local_search import fit_operations, make_starts
 from hybridopt.fitting.standardise import make_design
 from hybridopt.fitting.start import START_OPTIONS, begin_with_heuristic
 
@@ -67,7 +67,7 @@ def solve(search: Search) -> None:
             )
         search.message = f"a proof by enumeration would take {size}"
     if not plan.fits_in_memory:
-        random_starts(search, design, math.inf, alternating=False, are_nodes=True)
+        make_starts(search, design, alternating=False).explore(math.inf, are_nodes=True)
         return
     labelings = LabelingSearch(search, design)
     search.prove(labelings.run(plan.candidates(labelings)))

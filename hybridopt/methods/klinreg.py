@@ -2,7 +2,7 @@
 
 from hybridopt.core.problems import Problem
 from hybridopt.core.search import Search
-from hybridopt.fitting.local_search import random_starts
+from hybridopt.fitting.local_search import make_starts
 from hybridopt.fitting.start import begin
 
 SUMMARY = "alternating fits from random starts"
@@ -15,5 +15,4 @@ def unsupported(problem: Problem) -> str | None:
 
 
 def solve(search: Search) -> None:
-    starts = search.options["restarts"]
-    random_starts(search, begin(search), starts, alternating=True, are_nodes=True)
+    make_starts(search, begin(search)).explore(search.options["restarts"], are_nodes=True)

@@ -2,7 +2,7 @@
 
 from hybridopt.core.problems import Problem
 from hybridopt.core.search import Search
-from hybridopt.fitting.local_search import random_starts
+from hybridopt.fitting.local_search import make_starts
 from hybridopt.fitting.start import begin
 
 SUMMARY = "labels from random subsets of rows, refitted once"
@@ -15,5 +15,5 @@ def unsupported(problem: Problem) -> str | None:
 
 
 def solve(search: Search) -> None:
-    samples = search.options["samples"]
-    random_starts(search, begin(search), samples, alternating=False, are_nodes=True)
+    starts = make_starts(search, begin(search), alternating=False)
+    starts.explore(search.options["samples"], are_nodes=True)

@@ -7,7 +7,7 @@ import pytest
 
 import hybridopt as ho
 from tests import oracle
-from tests.cases import CLASSES, SHAPES, awkward
+from tests.cases import CLASSES, GLOBAL_METHODS, HEURISTICS, SHAPES, awkward, refuses_box, rough
 
 COLD = {"heuristic_start": False}
 BOX = 1.5
@@ -19,11 +19,26 @@ def solved(kind, loss, modes, seed, box=None):
     return problem, oracle.optimum(problem, box)
 
 
+def global_methods(problem):
+    return [method for method in GLOBAL_METHODS if not ho.why_not(method, problem)]
+
+
 @pytest.mark.parametrize(("kind", "loss", "modes"), SHAPES)
 @pytest.mark.parametrize("seed", range(15))
 def test_global_methods(kind, loss, modes, seed):
     problem, truth = solved(kind, loss, modes, seed)
-    for method in ("auto", "enumerate"):
+    poor = ho.solve(problem, "sampling", seed=seed, options={"samples": 1})
+    for method in global_methods(problem):
+        oracle.check_proof(problem, ho.solve(problem, method, options=COLD), truth)
+        oracle.check_proof(problem, ho.solve(problem, method, options=COLD, start=poor), truth)
+
+
+@pytest.mark.parametrize(("kind", "loss", "modes"), [s for s in SHAPES if s[2] < 3])
+@pytest.mark.parametrize("seed", range(20, 32))
+def test_global_methods_agree_on_more_rows(kind, loss, modes, seed):
+    problem = rough(kind, loss, seed, modes, rows=15 if kind == "switching" else 20)
+    truth = ho.solve(problem, "enumerate").objective
+    for method in global_methods(problem):
         oracle.check_proof(problem, ho.solve(problem, method, options=COLD), truth)
 
 
@@ -32,10 +47,13 @@ def test_global_methods(kind, loss, modes, seed):
 def test_methods_in_a_tight_box(kind, loss, modes, seed):
     problem, truth = solved(kind, loss, modes, seed, BOX)
     for method in ho.method_names():
-        is_refused = method == "enumerate" and loss == "l0"
-        if ho.why_not(method, problem) or is_refused:
+        if ho.why_not(method, problem):
             continue
-        is_heuristic = method in ("klinreg", "sampling")
+        if refuses_box(method, problem):
+            with pytest.raises(ValueError, match="box"):
+                ho.solve(problem, method, box=BOX)
+            continue
+        is_heuristic = method in HEURISTICS
         options = None if is_heuristic else COLD
         result = ho.solve(problem, method, box=BOX, options=options, threads=1, node_limit=50_000)
         assert result.lower_bound <= truth * (1 + 1e-7) + 1e-10, method
@@ -47,9 +65,9 @@ def test_methods_in_a_tight_box(kind, loss, modes, seed):
 
 
 @pytest.mark.parametrize(("kind", "loss", "modes"), SHAPES)
-@pytest.mark.parametrize("method", ["auto", "enumerate", "bnb", "bigm:highs"])
+@pytest.mark.parametrize("method", [*GLOBAL_METHODS, "bnb", "bigm:highs"])
 def test_a_node_limit_leaves_a_valid_bound(kind, loss, modes, method):
-    box = None if method in ("auto", "enumerate") else BOX
+    box = None if method in GLOBAL_METHODS else BOX
     problem, truth = solved(kind, loss, modes, 1, box)
     if reason := ho.why_not(method, problem):
         pytest.skip(reason)
@@ -86,7 +104,7 @@ def test_an_affine_map_of_the_columns_keeps_their_ties(kind, loss, modes, seed):
     X = problem.X * np.array([1e-9 / 3, 1e9 / 7, 0.1])[:columns]
     X = X + problem.intercept * np.array([1e-6, 1e11, -7.7])[:columns]
     mapped = CLASSES[kind](X, problem.y, weights=problem.weights, **problem._arguments())
-    for method in ("auto", "enumerate"):
+    for method in global_methods(mapped):
         oracle.check_proof(mapped, ho.solve(mapped, method, options=COLD), truth)
 
 
@@ -113,7 +131,7 @@ def test_degenerate_problems(method, problem, truth):
     if reason := ho.why_not(method, problem):
         pytest.skip(reason)
     result = ho.solve(problem, method)
-    if method in ("klinreg", "sampling"):
+    if method in HEURISTICS:
         assert result.objective == pytest.approx(truth, abs=1e-12)
     else:
         oracle.check_proof(problem, result, truth)

@@ -5,10 +5,8 @@ import pytest
 import hybridopt as ho
 from hybridopt.core.box import contains
 from hybridopt.core.fit import Affine
-from tests.cases import KNOWN
+from tests.cases import GLOBAL_METHODS, HEURISTICS, KNOWN
 from tests.oracle import check_fit
-
-HEURISTICS = ("klinreg", "sampling")
 
 
 @pytest.mark.parametrize("method", ho.method_names())
@@ -29,7 +27,7 @@ def test_bound_and_objective_bracket_the_optimum(method, case):
         assert result.lower_bound <= case.optimum * (1 + 1e-8)
     if method in HEURISTICS:
         assert (result.status, result.lower_bound) == ("feasible", 0)
-    elif method in ("auto", "enumerate"):
+    elif method in GLOBAL_METHODS:
         assert (result.status, result.scope) == ("optimal", "global")
     elif result.status != "node_limit":
         assert result.status == ("optimal" if result.box is None else "optimal_in_box")
@@ -42,4 +40,4 @@ def test_bound_and_objective_bracket_the_optimum(method, case):
 @pytest.mark.parametrize("method", ho.method_names())
 def test_no_method_skips_every_case(method, needs):
     needs(method)
-    assert sum(ho.why_not(method, case.problem) is None for case in KNOWN) >= 30
+    assert sum(ho.why_not(method, case.problem) is None for case in KNOWN) >= 15

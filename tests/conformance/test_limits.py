@@ -11,14 +11,20 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import hybridopt as ho
-from tests.cases import ROOT, planted
+from tests.cases import HEURISTICS, ROOT, planted
 from tests.oracle import check_fit
 
-EXACT = [name for name in ho.method_names() if name not in ("klinreg", "sampling")]
+EXACT = [name for name in ho.method_names() if name not in HEURISTICS]
 
 
 def hard(kind):
     return planted(kind, 44, 6, modes=3, noise=30.0 if kind != "saturated" else 2.0)
+
+
+def too_hard_for(method):
+    if method == "segments":
+        return planted("pwa", 10**5, 1, modes=12, loss="l1", noise=30.0)
+    return planted("pwa", 90, 6, modes=3, noise=30.0) if method == "gates" else hard("switching")
 
 
 @pytest.mark.parametrize("kind", ["switching", "pwa", "saturated"])
@@ -35,7 +41,7 @@ def test_no_time_at_all_still_gives_a_fit(method, kind):
 @pytest.mark.parametrize("method", EXACT)
 def test_a_time_limit_keeps_the_best_fit_and_an_ordered_trace(method, needs):
     needs(method)
-    problem = hard("switching")
+    problem = too_hard_for(method)
     result = ho.solve(problem, method, time_limit=0.7)
     assert result.status == "time_limit"
     check_fit(problem, result)
@@ -50,10 +56,10 @@ CHILD = """
 import json, signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 import hybridopt as ho
-from tests.conformance.test_limits import hard
-ho.solve(hard("switching"), sys.argv[1], time_limit=0.3)
+from tests.conformance.test_limits import too_hard_for
+ho.solve(too_hard_for(sys.argv[1]), sys.argv[1], time_limit=0.3)
 print("ready", flush=True)
-print(json.dumps(ho.solve(hard("switching"), sys.argv[1], time_limit=200).to_dict()))
+print(json.dumps(ho.solve(too_hard_for(sys.argv[1]), sys.argv[1], time_limit=200).to_dict()))
 """
 
 

@@ -21,6 +21,11 @@ def test_enumerate_reproduces_the_optimum(case):
     check_proof(case.problem, ho.solve(case.problem, "enumerate"), case.optimum)
 
 
+@pytest.mark.parametrize("case", [c for c in CASES if not c.frontier], ids=str)
+def test_auto_proves_it(case):
+    check_proof(case.problem, ho.solve(case.problem), case.optimum or case.at_most or 0)
+
+
 def test_all_exact_methods_close_whiteside():
     case = next(case for case in CASES if case.name == "whiteside-switching-2-l2")
     table = ho.compare(case.problem, ["enumerate", "bnb", "bigm"], time_limit=None, threads=1)

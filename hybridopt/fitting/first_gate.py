@@ -1,0 +1,43 @@
+"""A quick gate for two PWA modes: fit the modes with no gate, then classify their rows."""
+
+import numpy as np
+
+from hybridopt.core.design import Design
+from hybridopt.core.fit import Fit
+from hybridopt.core.search import Search
+from hybridopt.core.types import Floats
+from hybridopt.fitting.refit import fit_modes
+from hybridopt.fitting.standardise import kernel_data, on_rows
+from hybridopt.kernels.alternation import try_starts
+
+_STARTS, _ROUNDS = 6, 10
+_ROWS_A_COEFFICIENT, _CLASSIFIED_ROWS = 40, 20_000
+
+
+def offer_first_gate(search: Search, design: Design) -> None:
+    assert design.gate is not None
+    rows, p = len(design.y), len(design.limit)
+    generator = np.random.default_rng(search.settings.seed)
+    sample = on_rows(design, generator.integers(rows, size=_ROWS_A_COEFFICIENT * p))
+    theta, state = np.zeros((2, p)), generator.integers(2**64, size=1, dtype=np.uint64)
+    try_starts(kernel_data(sample), 0, _STARTS, _ROUNDS, state, theta, np.full(2, np.inf))
+
+    some = slice(None, None, rows // _CLASSIFIED_ROWS + 1)
+    sizes = np.abs(design.y[some] - theta @ design.basis.matrix[:, some])
+    preference = (sizes[0] - sizes[1]) / (sizes[0] + sizes[1] + 1e-300)
+    duel = _classifier(design.gate.matrix[:, some], preference)
+    labels = (duel @ design.gate.matrix > 0).astype(np.int64)
+    gate = design.gate.to_data(np.array([-duel, duel]))
+    search.offer(Fit(design.to_data(fit_modes(design, labels)), gate))
+
+
+def _classifier(points: Floats, preference: Floats) -> Floats:
+    """Newton's method on the squared hinge loss, in which rows with no preference count little."""
+    signed, weights = points * np.sign(preference), preference**4
+    duel, ridge = np.zeros(len(points)), 1e-9 * np.eye(len(points))
+    for _ in range(_ROUNDS):
+        weighted = signed * (weights * (duel @ signed < 1))
+        if not weighted.any():
+            break
+        duel = np.linalg.solve(weighted @ signed.T + ridge, weighted.sum(axis=1))
+    return duel

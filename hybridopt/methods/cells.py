@@ -1,0 +1,31 @@
+"""Branch-and-bound over cells of coefficients that reach infinity, so that no box is needed."""
+
+from hybridopt.core.problems import Problem, PWAProblem
+from hybridopt.core.search import Search
+from hybridopt.fitting.start import START_OPTIONS
+from hybridopt.methods._limits import refuse_box, too_wide
+from hybridopt.trees.incumbent import Restarts, quick_start
+from hybridopt.trees.mode_cells import ModeCells, frame_for_modes
+from hybridopt.trees.portfolio import for_few_rows
+from hybridopt.trees.schedule import interleave
+from hybridopt.trees.walk import Walk, rising_bound
+
+SUMMARY = "branching on the coefficients, with no box; for few coefficients"
+PROVES = "global"
+OPTIONS = START_OPTIONS
+
+
+def unsupported(problem: Problem) -> str | None:
+    if isinstance(problem, PWAProblem):
+        return "cells solves switching and saturated problems; gates is its PWA form"
+    return too_wide("cells", problem)
+
+
+def solve(search: Search) -> None:
+    refuse_box("cells", search)
+    design = quick_start(search)
+    tree = ModeCells(search, frame_for_modes(search, design))
+    interleave(
+        search,
+        [Walk(tree), rising_bound(tree), Restarts(search, design), *for_few_rows(search, design)],
+    )

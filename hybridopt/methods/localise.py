@@ -1,0 +1,34 @@
+"""Localise, then contract: for switching problems with many rows and distinct modes."""
+
+from hybridopt.core.problems import Problem, SwitchingProblem
+from hybridopt.core.search import Search
+from hybridopt.fitting.start import START_OPTIONS
+from hybridopt.methods._limits import refuse_box, too_wide
+from hybridopt.trees.assignments import Assignments
+from hybridopt.trees.incumbent import Restarts, quick_start
+from hybridopt.trees.localisation import localising
+from hybridopt.trees.mode_cells import frame_for_modes
+from hybridopt.trees.schedule import MILLISECOND, Steps, interleave, weighted
+from hybridopt.trees.walk import Walk
+
+SUMMARY = "a region around the best fit, and blocks of rows for the rest; for many rows"
+PROVES = "global"
+OPTIONS = START_OPTIONS
+
+
+def unsupported(problem: Problem) -> str | None:
+    if not isinstance(problem, SwitchingProblem) or problem.loss != "l2" or problem.modes < 2:
+        return "localise solves switching problems with squared loss and two modes or more"
+    return too_wide("localise", problem)
+
+
+def solve(search: Search) -> None:
+    refuse_box("localise", search)
+    design = quick_start(search)
+    frame = frame_for_modes(search, design)
+    # The plain search does the work while the best fit has no region that contracts.
+    fallback = weighted(Walk(Assignments(search, frame)), 1.0, delay=100 * MILLISECOND)
+    interleave(
+        search,
+        [weighted(Steps(localising(search, frame)), 24.0), fallback, Restarts(search, design)],
+    )

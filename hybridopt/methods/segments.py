@@ -1,0 +1,22 @@
+"""Dynamic programming over the sorted rows, from coarse to fine, for a PWA gate of one column."""
+
+from hybridopt.core.problems import Problem, PWAProblem
+from hybridopt.core.search import Search
+from hybridopt.fitting.start import START_OPTIONS, begin
+from hybridopt.trees.breaks import BreakSearch
+
+SUMMARY = "shortest paths over the sorted rows, for a gate of one column"
+PROVES = "global"
+OPTIONS = START_OPTIONS  # its first round is its start, so the option changes nothing
+
+
+def unsupported(problem: Problem) -> str | None:
+    if not isinstance(problem, PWAProblem) or len(problem.split_on) > 1:
+        return "segments solves PWA problems whose gate has one column"
+    return None
+
+
+def solve(search: Search) -> None:
+    design = begin(search)
+    if not search.is_exact_fit:
+        BreakSearch(search, design).run()

@@ -1,0 +1,114 @@
+"""The search over a PWA gate's cells: its constants, and what to do with its news."""
+
+import math
+
+import numpy as np
+
+from hybridopt.core.design import Design
+from hybridopt.core.search import Search
+from hybridopt.core.types import Ints
+from hybridopt.fitting.refit import offer_labels
+from hybridopt.kernels import stack as st
+from hybridopt.kernels.cell_state import OWN_CUTOFF, REPORTED, Rules
+from hybridopt.kernels.gate_cell_tree import search_gate_cells
+from hybridopt.kernels.row_table import WATCHED
+from hybridopt.trees.frame import blur_of, make_frame, whitening
+from hybridopt.trees.walk import Tree, Walker, new_walker
+
+_MOST_CONFLICTS = 256
+
+
+class GateCells(Tree):
+    news_work = 2000
+
+    def __init__(self, search: Search, design: Design, few_rows: int | None = None) -> None:
+        """At `few_rows` undecided rows it branches on rows. If that is all, it opens no cell."""
+        super().__init__(search, make_frame(design))
+        assert design.gate is not None
+        frame, self._basis = self.frame, design.gate
+        rank = len(self._basis.matrix)
+        self._mixing, inverse = whitening(self._basis.matrix)
+        self._values, self._points = frame.values, slice(rank)
+        if self._basis is not design.basis:
+            self._values = np.vstack([frame.values, self._mixing @ self._basis.matrix])
+            self._points = slice(len(frame.values), None)
+        self._gate = frame.data._replace(A=self._basis.matrix, offset=self._basis.offset)
+        self._high, self._low = np.tril_indices(design.modes, -1)
+        self._rules = Rules(
+            loss=frame.data.loss,
+            epsilon=math.inf,
+            # Rows that tie to within the data's noise must stay undecided too.
+            blur=blur_of(self._mixing, inverse) * (1 + float(self._basis.offset.max())),
+            moment_error=frame.moment_error,
+            few_rows=(2 * rank - 1) * len(self._high) if few_rows is None else few_rows,
+            min_size=design.min_size,
+            closing=search.closing_fraction(),
+            totals=frame.sums_between(np.array([0, len(design.y)]))[0],
+            reach=np.ones(rank),
+            guide=np.ones((len(self._high), rank)),
+        )
+        self._guided_by = math.inf
+        self._conflicts: list[tuple[Ints, Ints]] = []
+
+    def start(self) -> Walker:
+        (duels, rank), modes, size = (
+            self._rules.guide.shape,
+            self.frame.design.modes,
+            len(self.frame.values) - 1,
+        )
+        walker = new_walker(
+            self._values.copy(),
+            modes,
+            units=duels,
+            cell=2 * rank,
+            sums=size * (size + 1) // 2 + 2,
+            options=2 * rank + modes,
+        )
+        walker.scratch = walker.scratch._replace(theta=np.zeros((modes, size - 1)))
+        self._follow_best_fit()
+        return walker
+
+    def run(self, walker: Walker, cutoff: float, work: int, nodes: int) -> int:
+        state = (walker.table, walker.table.values[self._points], walker.stack, walker.scratch)
+        return search_gate_cells(
+            self.frame.data, self._gate, self._rules, *state, cutoff, self._to_beat, work, nodes
+        )
+
+    def take_news(self, walker: Walker, outcome: int) -> float:
+        report, design = walker.scratch.report, self.frame.design
+        dropped = float(report[OWN_CUTOFF])
+        if dropped < self.cutoff():
+            duel = walker.scratch.found @ self._mixing
+            labels = (duel @ self._basis.matrix > 0).astype(np.int64)
+            offer_labels(self.search, design, labels, np.array([-duel, duel]))
+        if outcome == st.LEAF:
+            labels = np.empty(len(design.y), np.int64)
+            labels[walker.table.ids] = np.log2(walker.table.masks & ~WATCHED).round()
+            if self._may_have_gate(labels):
+                dropped = min(dropped, float(report[REPORTED]))
+        self._follow_best_fit()
+        return dropped
+
+    def _may_have_gate(self, labels: Ints) -> bool:
+        """Offer the labels. Neighbouring leaves tend to fail on the same few rows."""
+        if any((labels[rows] == theirs).all() for rows, theirs in reversed(self._conflicts)):
+            return False
+        conflict = offer_labels(self.search, self.frame.design, labels)
+        if conflict is not None:
+            self._conflicts = [
+                *self._conflicts[1 - _MOST_CONFLICTS :],
+                (conflict, labels[conflict]),
+            ]
+        return conflict is None
+
+    def _follow_best_fit(self) -> None:
+        self._to_beat, best = self.cutoff(), self.search.best
+        if (
+            best is not None
+            and best[0].gate is not None
+            and self.search.objective < self._guided_by
+        ):
+            self._guided_by = self.search.objective
+            gate = np.linalg.solve(self._mixing.T, self._basis.from_data(best[0].gate).T).T
+            gate = gate[np.argsort(gate[:, 0])]
+            self._rules.guide[:] = gate[self._high] - gate[self._low]

@@ -1,0 +1,133 @@
+"""Proving a switching fit in time linear in the rows: deal with the fits near it, then the rest.
+
+Deal the rows into blocks, and give each a threshold so that these add up to the fit's cost. Any
+better fit is below the threshold on some block. So if, on each block, all such fits lie in a region
+around ours, then so does every better fit. A block is a small problem, whatever the number of rows.
+"""
+
+import functools
+import math
+from collections.abc import Generator
+
+import numpy as np
+
+from hybridopt.core.rounding import EPS
+from hybridopt.core.search import Search
+from hybridopt.core.types import Bools, Floats, Ints
+from hybridopt.kernels.assignment_bounds import Region
+from hybridopt.trees.assignments import Assignments, telling
+from hybridopt.trees.contraction import Anchor
+from hybridopt.trees.frame import Frame
+from hybridopt.trees.incumbent import best_modes
+from hybridopt.trees.mode_cells import ModeCells
+from hybridopt.trees.schedule import MILLISECOND, Activity, Until
+from hybridopt.trees.walk import Walk
+
+
+def localising(search: Search, frame: Frame) -> Generator[Activity, None, bool]:
+    """Start again whenever the fit gets clearly better, and wait for that if it has no region."""
+    while True:
+        attempt = _Attempt(search, frame)
+        if (yield from attempt.steps()):
+            return True
+        yield Until(attempt.is_outdated)
+
+
+class _Attempt:
+    def __init__(self, search: Search, frame: Frame) -> None:
+        self._search, self._frame, self._cost = search, frame, search.objective
+        self._inside = 0.0  # a bound on the fits in the region
+
+    def is_outdated(self) -> bool:
+        return self._search.objective < 0.98 * self._cost
+
+    def steps(self) -> Generator[Activity, None, bool]:
+        search, frame = self._search, self._frame
+        anchor = Anchor(frame, frame.from_design(best_modes(search, frame.design)))
+        search.check_time()
+        if (region := anchor.region()) is None:
+            return False
+        cutoff = frame.from_user(search.cutoff())
+        remainder = anchor.contract(search, region, cutoff)
+        self._inside = remainder.bound
+        count, most = _block_counts(anchor, region)
+        while True:
+            patience = _usual_work(anchor) * 8 if count < most else math.inf
+            walk, tree = self._outside(anchor, region, count, patience)
+            yield walk
+            if self.is_outdated():
+                return False
+            if tree.has_escaped:
+                count = most = max(1, count // 3)
+            elif walk.is_complete:
+                break
+            else:
+                count = min(4 * count, most)
+        if remainder.box is not None:
+            # What is left of a region that did shrink hangs on a few rows.
+            few_rows = anchor.theta.size if remainder.bound > 0.99 * cutoff else 0
+            cells = ModeCells(search, frame, few_rows=few_rows, box=remainder.box)
+            on_progress = functools.partial(self._prove_inside, min(cutoff, self._beyond))
+            yield (walk := Walk(cells, on_progress=on_progress, is_moot=self.is_outdated))
+            return walk.is_complete
+        return True
+
+    def _outside(
+        self, anchor: Anchor, region: Region, count: int, patience: float
+    ) -> tuple[Walk, Assignments]:
+        """A walk over `count` blocks, which gives up at more than `patience` work a block."""
+        blocks = deal(self._frame, anchor, count)
+        tree, thresholds = Assignments(self._search, self._frame, region, blocks), blocks[2]
+        self._beyond, self._blocks_done = 0.0, 0
+
+        def on_progress(walk: Walk) -> None:
+            is_done = _blocks_done(walk, count)
+            # A fit outside the region costs at least the threshold on each block that is done.
+            proved = float(thresholds[is_done].sum()) * (1 - count * EPS)
+            self._beyond, self._blocks_done = walk.bound if count == 1 else proved, is_done.sum()
+            if not tree.has_escaped:
+                self._search.prove(self._frame.to_user(min(self._inside, self._beyond)))
+
+        def is_moot() -> bool:
+            is_slow = walk.work > patience * (1 + self._blocks_done)
+            return tree.has_escaped or is_slow or self.is_outdated()
+
+        walk = Walk(tree, on_progress=on_progress, is_moot=is_moot)
+        return walk, tree
+
+    def _prove_inside(self, elsewhere: float, walk: Walk) -> None:
+        self._search.prove(self._frame.to_user(min(walk.bound, elsewhere)))
+
+
+def _blocks_done(walk: Walk, count: int) -> Bools:
+    is_done = np.ones(count, bool)
+    for walker in walk.walkers:
+        is_done[walker.roots_left.start : walker.roots_left.stop] = False
+        if walker.root >= 0:
+            is_done[walker.root] = False
+    return is_done
+
+
+def _block_counts(anchor: Anchor, region: Region) -> tuple[int, int]:
+    """How many blocks to try first, and at most.
+
+    Lower thresholds prune sooner, but a block must have the rows to pin a fit into the region.
+    """
+    rows, size = len(anchor.own), anchor.theta.size
+    most = int(min(region.radius**2 * rows / (12 * size * anchor.cost), rows / (8 * size)))
+    return max(1, min(int(anchor.cost / (0.2 * anchor.separation())), most)), max(1, most)
+
+
+def _usual_work(anchor: Anchor) -> float:
+    """A block tries at least every way to give each mode its first p rows."""
+    modes, p = anchor.theta.shape
+    ways = math.lgamma(modes * p + 1) - modes * math.lgamma(p + 1) - math.lgamma(modes + 1)
+    return 5 * MILLISECOND + 3000 * math.exp(min(ways, 100))
+
+
+def deal(frame: Frame, anchor: Anchor, count: int) -> tuple[Ints, Ints, Floats]:
+    """An order of the rows, the blocks' edges in it, and their thresholds."""
+    ranked = np.argsort(telling(frame, anchor.theta))
+    order = np.concatenate([ranked[block::count] for block in range(count)])
+    edges = np.r_[0, np.cumsum((len(ranked) - np.arange(count) - 1) // count + 1)]
+    return order, edges, np.add.reduceat(np.square(anchor.own)[order], edges[:-1])

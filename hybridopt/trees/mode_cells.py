@@ -1,0 +1,99 @@
+"""The search over the modes' cells: its constants, and what to do with its news."""
+
+import math
+
+import numpy as np
+
+from hybridopt.core.design import Design
+from hybridopt.core.search import Search
+from hybridopt.core.types import Floats
+from hybridopt.kernels import stack as st
+from hybridopt.kernels.cell_state import REPORTED, Rules
+from hybridopt.kernels.cells import FACE
+from hybridopt.kernels.mode_cell_tree import search_mode_cells
+from hybridopt.trees.frame import Frame, make_frame
+from hybridopt.trees.incumbent import best_modes, offer_polished
+from hybridopt.trees.walk import Tree, Walker, new_walker
+
+
+def frame_for_modes(search: Search, design: Design) -> Frame:
+    """Switching modes scatter about the least-squares fit; a saturated fit may be far from it.
+
+    Bounds are tightest in the central cell, so it should hold any switching mode worth a look.
+    """
+    if math.isinf(design.epsilon):
+        return make_frame(design, room=8.0)
+    return make_frame(design, best_modes(search, design)[0])
+
+
+class ModeCells(Tree):
+    def __init__(
+        self,
+        search: Search,
+        frame: Frame,
+        *,
+        few_rows: int = 0,
+        box: tuple[Floats, Floats] | None = None,
+    ) -> None:
+        """At `few_rows` undecided rows it branches on rows. If that is all, it opens no cell.
+
+        `box` limits each mode's coefficients, in the frame.
+        """
+        super().__init__(search, frame)
+        design, self._box = frame.design, box
+        sample = np.abs(frame.values[:-1, :: len(design.y) // 1000 + 1])
+        reach = sample.sum(axis=1) / max(sample.shape[1], 1)
+        self._rules = Rules(
+            loss=frame.data.loss,
+            epsilon=frame.data.epsilon,
+            blur=frame.blur,
+            moment_error=frame.moment_error,
+            few_rows=few_rows,
+            min_size=0,
+            closing=search.closing_fraction(),
+            totals=np.empty(0),
+            reach=reach + 1e-3 * np.median(reach),
+            guide=np.ones((design.modes, len(sample))),
+        )
+        self._guided_by = math.inf
+
+    def start(self) -> Walker:
+        modes, size = self._rules.guide.shape
+        sums = size * (size + 1) // 2 + 2
+        walker = new_walker(
+            self.frame.values.copy(),
+            modes,
+            units=modes,
+            cell=2 * size,
+            sums=sums,
+            options=size + modes + 1,
+        )
+        walker.scratch = walker.scratch._replace(theta=np.zeros((modes, size - 1)))
+        if self._box is not None:
+            lower, upper = self._box
+            ones = np.ones((modes, 1))
+            walker.stack.cells[0] = np.hstack([-upper, ones, -lower, ones])
+            walker.stack.units[0, :, FACE] = size - 1
+        self._follow_best_fit()
+        return walker
+
+    def run(self, walker: Walker, cutoff: float, work: int, nodes: int) -> int:
+        state = (walker.table, walker.stack, walker.scratch)
+        return search_mode_cells(
+            self.frame.data, self._rules, *state, cutoff, self._to_beat, work, nodes
+        )
+
+    def take_news(self, walker: Walker, outcome: int) -> float:
+        theta = walker.scratch.theta
+        if outcome in (st.FOUND, st.LEAF):
+            theta = self.frame.to_design(theta) if outcome == st.FOUND else theta.copy()
+            offer_polished(self.search, self.frame.design, theta)
+        self._follow_best_fit()
+        return float(walker.scratch.report[REPORTED]) if outcome == st.LEAF else math.inf
+
+    def _follow_best_fit(self) -> None:
+        self._to_beat = self.cutoff()
+        if self.search.objective < self._guided_by:
+            self._guided_by = self.search.objective
+            theta = self.frame.from_design(best_modes(self.search, self.frame.design))
+            self._rules.guide[:, :-1] = -theta

@@ -1,0 +1,83 @@
+"""Which searches to run on a problem, and how to share the work among them.
+
+Each search is exact by itself, so these rules of thumb change only the time.
+"""
+
+from hybridopt.core.design import Design
+from hybridopt.core.search import Search
+from hybridopt.trees.assignments import Assignments
+from hybridopt.trees.frame import Frame
+from hybridopt.trees.gate_cells import GateCells
+from hybridopt.trees.incumbent import Restarts
+from hybridopt.trees.localisation import localising
+from hybridopt.trees.mode_cells import ModeCells, frame_for_modes
+from hybridopt.trees.schedule import MILLISECOND, Activity, Steps, weighted
+from hybridopt.trees.walk import Tree, Walk, rising_bound
+
+# The share of a search that is unlikely to finish first.
+_LONG_SHOT = 1 / 24
+
+
+def tree_of_labels(search: Search, design: Design, frame: Frame | None = None) -> Tree:
+    """Squared loss has a search of its own. For the others, the cells simply stay unopened."""
+    if design.gate is not None:
+        return GateCells(search, design, few_rows=len(design.y))
+    frame = frame or frame_for_modes(search, design)
+    if design.loss == "l2":
+        return Assignments(search, frame)
+    return ModeCells(search, frame, few_rows=len(design.y))
+
+
+def for_few_rows(search: Search, design: Design) -> list[Activity]:
+    """Help for a search over cells: with few rows and many ties, there are fewer labelings."""
+    if not _has_few_rows(design):
+        return []
+    return [weighted(Walk(tree_of_labels(search, design)), 1 / 4, 10 * MILLISECOND)]
+
+
+def best_guess(search: Search, design: Design) -> list[Activity]:
+    rows, size = len(design.y), _coefficients(design)
+    restarts = Restarts(search, design)
+    if design.gate is not None:
+        trees: list[Tree] = [GateCells(search, design)]
+        if _has_few_rows(design):
+            trees.insert(rows > 6 + size, tree_of_labels(search, design))
+        return [restarts, *_in_order(trees, 1 / 4)]
+
+    frame = frame_for_modes(search, design)
+    labels, cells = tree_of_labels(search, design, frame), ModeCells(search, frame)
+    # Cells multiply with the coefficients; labelings with the rows that no fit explains well.
+    trees = [labels, cells] if _has_few_rows(design) or size > 12 else [cells, labels]
+    second = 1 / 2 if rows <= 12 + 10 * size else _LONG_SHOT
+    if design.loss != "l2" or design.modes == 1:
+        return [restarts, *_in_order(trees, second)]
+    # The trees get little of the work unless the best fit has no region to localise to.
+    opening = 3 * MILLISECOND if rows <= 3000 else 0.0
+    localisation = weighted(Steps(localising(search, frame)), 1 / _LONG_SHOT, opening)
+    later = _in_order(trees, second, 10 * MILLISECOND + 1000 * rows)
+    return [_Opening(labels, opening), localisation, restarts, *later]
+
+
+class _Opening(Walk):
+    """A first try, which often ends the matter before anything else has been set up."""
+
+    def __init__(self, tree: Tree, work: float) -> None:
+        super().__init__(tree, is_moot=lambda: self.work >= work)
+
+
+def _in_order(trees: list[Tree], second_share: float, delay: float = 0.0) -> list[Activity]:
+    # Each search begins by copying the rows.
+    later = delay + 10 * MILLISECOND + 4000 * len(trees[0].frame.design.y)
+    others = [weighted(Walk(tree), second_share, later) for tree in trees[1:]]
+    return [weighted(Walk(trees[0]), 1.0, delay), rising_bound(trees[0]), *others]
+
+
+def _has_few_rows(design: Design) -> bool:
+    return len(design.y) <= 12 + 4 * _coefficients(design)
+
+
+def _coefficients(design: Design) -> int:
+    """The dimension of a search over cells."""
+    if design.gate is None:
+        return design.modes * len(design.limit)
+    return design.modes * (design.modes - 1) // 2 * (len(design.gate.matrix) - 1)
