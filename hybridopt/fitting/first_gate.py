@@ -9,18 +9,20 @@ from hybridopt.core.types import Floats
 from hybridopt.fitting.refit import fit_modes
 from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.kernels.alternation import try_starts
+from hybridopt.kernels.data import L2
 
 _STARTS, _ROUNDS = 6, 10
-_ROWS_A_COEFFICIENT, _CLASSIFIED_ROWS = 40, 20_000
+_ROWS_A_COEFFICIENT, _CLASSIFIED_ROWS = 40, 2000
 
 
 def offer_first_gate(search: Search, design: Design) -> None:
     assert design.gate is not None
     rows, p = len(design.y), len(design.limit)
     generator = np.random.default_rng(search.settings.seed)
-    sample = on_rows(design, generator.integers(rows, size=_ROWS_A_COEFFICIENT * p))
+    sample = on_rows(design, generator.integers(rows, size=min(rows, _ROWS_A_COEFFICIENT * p)))
     theta, state = np.zeros((2, p)), generator.integers(2**64, size=1, dtype=np.uint64)
-    try_starts(kernel_data(sample), 0, _STARTS, _ROUNDS, state, theta, np.full(2, np.inf))
+    data = kernel_data(sample)._replace(loss=L2)
+    try_starts(data, 0, _STARTS, _ROUNDS, state, theta, np.full(2, np.inf))
 
     some = slice(None, None, rows // _CLASSIFIED_ROWS + 1)
     sizes = np.abs(design.y[some] - theta @ design.basis.matrix[:, some])

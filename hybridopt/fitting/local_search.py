@@ -6,7 +6,7 @@ import numpy as np
 
 from hybridopt.core.design import Design
 from hybridopt.core.fit import Fit
-from hybridopt.core.search import Search
+from hybridopt.core.search import SLICE_OPERATIONS, Search
 from hybridopt.core.types import Floats, Words
 from hybridopt.fitting.refit import fit_modes, offer_labels
 from hybridopt.fitting.standardise import kernel_data, on_rows
@@ -44,6 +44,8 @@ class Starts(ABC):
         width = len((sample.gate or sample.basis).matrix)
         self.best, self.merit = np.zeros((design.modes, width)), np.full(2, np.inf)
         self.drawn = 0
+        # One start cannot be interrupted, so a costly one is cut short.
+        self.rounds = int(min(_ROUNDS, 2 + 20 * SLICE_OPERATIONS / fit_operations(sample)))
         rounds = 2 if not alternating else 10 if sample.gate is None else 100
         self.operations = rounds * fit_operations(sample)  # of one start
 
@@ -102,10 +104,10 @@ def make_starts(
 class _ModeStarts(Starts):
     def adopt(self, fit: Fit) -> None:
         self.best[:] = self.design.from_data(fit.modes)
-        self.merit[0] = alternate(kernel_data(self.sample), self.best, _ROUNDS)
+        self.merit[0] = alternate(kernel_data(self.sample), self.best, self.rounds)
 
     def _run(self, count: int) -> None:
-        data, rounds = kernel_data(self.sample), _ROUNDS if self.alternating else 1
+        data, rounds = kernel_data(self.sample), self.rounds if self.alternating else 1
         try_starts(data, self.drawn, self.drawn + count, rounds, self.state, self.best, self.merit)
 
     def offer(self, *, polish: bool = True) -> None:
@@ -137,7 +139,7 @@ class _GateStarts(Starts):
             self.sample.gate.matrix,
             self.sample.min_size,
         )
-        moves = _ROUNDS if self.alternating else 0
+        moves = self.rounds if self.alternating else 0
         try_gates(data, points, least, count, moves, self.state, self.best, self.merit)
 
     def offer(self, *, polish: bool = True) -> None:

@@ -42,7 +42,11 @@ def search_assignments(
     work: int,
     nodes: int,
 ) -> int:
-    """Discard nodes that reach the cutoff or lie in the region. One block of all rows has leaves."""
+    """Discard nodes that reach the cutoff or their block's threshold, or lie in the region.
+
+    A leaf of the only block is a LEAF. One of several has ESCAPED the region, or if there is no
+    region, it lowers the block's threshold, which so ends as a bound on the block.
+    """
     cursor, is_whole = stack.cursor, len(blocks.thresholds) == 1
     cursor[st.WORK] = cursor[st.NODES] = 0
     while cursor[st.WORK] < work and cursor[st.NODES] < nodes:
@@ -69,6 +73,9 @@ def search_assignments(
             scratch.report[REPORTED] = bound
             if bound < cutoff:
                 return st.LEAF
+        elif is_leaf and region.radius == 0.0:
+            # A little less than the leaf's bound, so that near ties are not searched.
+            blocks.thresholds[node[st.GROUP]] = 0.99 * costs[st.BOUND]
         elif is_leaf:
             for k in range(len(records)):
                 for j in range(len(data.A)):

@@ -75,7 +75,7 @@ def _total(masks: Ints, w: Floats, shares: Floats) -> float:
 def cost_with_doubtful(
     table: Table, active: int, known: Floats, rules: Rules, error: float, scratch: Scratch
 ) -> float:
-    """A bound on all rows. `known[:, -2]` has one on each mode's own, and `scratch.sums` their sums."""
+    """A bound on all rows. `scratch.sums` sums each mode's own, and `known[:, -2]` bounds them."""
     sums, work, lanes = scratch.sums, scratch.work, scratch.lanes
     modes, width = sums.shape
     size, doubtful, total = columns_in(width), scratch.blocks[0], 0.0

@@ -7,20 +7,28 @@ have no gate, and the caller must check.
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core.types import Floats
 
 from . import cell_state as cs
 from . import cells as cl
 from . import stack as st
-from ._jit import lean, lean_entry
+from ._jit import lean_entry
 from .cell_state import Rules, Scratch
 from .data import EPS, L1, L2, Data
 from .doubtful_rows import cost_with_doubtful
+from .gate_branching import (
+    branch_on_cell,
+    first_by_rows,
+    halve_instead,
+    narrow,
+    pick_twins,
+    pin_if_flat,
+)
 from .gate_cell_bounds import absorb, can_fill, classify, least_cost
 from .gate_trials import add_by_centre, centre_of, cost_at_most, move_to_labels
 from .row_branching import branch_on_row, exact_bound, worst_fitted
-from .row_table import WATCHED, Table, ban_impossible, move_to, pick_known, retire
-from .stack import Stack, add_child, next_child
+from .row_table import WATCHED, Table, move_to, pick_known, retire
+from .stack import Stack, next_child
 
 
 @lean_entry
@@ -56,11 +64,11 @@ def search_gate_cells(
         units, cells, sums = stack.units[depth], stack.cells[depth], stack.sums[depth]
         by_rows = node[st.KIND] == st.ROW or rules.few_rows >= n
         if node[st.KIND] == st.ROW:
-            count = _pick_twins(gate.A, table, node[st.ACTIVE], option)
+            count = pick_twins(gate.A, table, node[st.ACTIVE], option)
             absorb(table, table.picked[:count], sums, scratch)
             node[st.ACTIVE] = retire(table, count, node[st.ACTIVE])
         else:
-            _narrow(node, option, cells, units)
+            narrow(node, option, cells, units)
 
         active, level = node[st.ACTIVE], node[st.LEVEL]
         cursor[st.WORK] += 300 * len(sums) + active * (1 + len(units) * len(points) // 3)
@@ -95,18 +103,21 @@ def search_gate_cells(
             if not by_rows:
                 has_gate = add_by_centre(points, table, active, known, duel, rules.blur, scratch)
             else:
-                rows = stack.marks[_first_by_rows(stack), st.ACTIVE]
+                rows = stack.marks[first_by_rows(stack), st.ACTIVE]
                 has_gate = ambiguous == 0 and move_to_labels(
                     points, table, rows, cells[0], duel, rules.blur
                 )
             cost = cost_at_most(rules, error, scratch) if has_gate else np.inf
-            if cost < to_beat:
+            # Half the gap's leeway takes in the leaves that only rounding keeps below the cutoff.
+            if cost * (1.0 + rules.closing) < 2.0 * to_beat:
                 to_beat = report[cs.OWN_CUTOFF] = cost * rules.closing
                 cutoff = min(cutoff, to_beat)
                 for j in range(len(duel)):
                     scratch.found[j] = rules.guide[0, j] = duel[j]
         if ambiguous == 0:
-            if costs[st.BOUND] >= cutoff or (is_tried and by_rows and _halve_instead(stack, rules)):
+            if costs[st.BOUND] >= cutoff or (
+                is_tried and by_rows and halve_instead(stack, rules, n)
+            ):
                 continue
             cursor[st.WORK] += n * len(data.A) * 8
             report[cs.REPORTED] = exact_bound(data, table, scratch.theta)
@@ -117,106 +128,14 @@ def search_gate_cells(
         node[st.AMBIGUOUS], row = ambiguous, -1
         length = cl.widest_side(cells, units, rules.reach, -1, len(points), node)
         if not by_rows and ambiguous > rules.few_rows:
-            length = _pin_if_flat(gate, table, node, units, length)
+            length = pin_if_flat(gate, table, node, units, length)
         if by_rows or length <= 8 * rules.blur or ambiguous <= rules.few_rows + node[st.STALL] // 2:
             at = worst_fitted(data, table, active, scratch.theta, False)
             row = branch_on_row(table, at, node, units, sums)
         else:
-            _branch_on_cell(node, cells, units, rules.guide, length)
+            branch_on_cell(node, cells, units, rules.guide, length)
         node[st.ACTIVE] = retire(table, known, active)
         if row >= 0:
             move_to(table, row, node[st.ACTIVE] - 1)
         cursor[st.DEPTH] = depth
     return st.PAUSED
-
-
-@lean
-def _pick_twins(columns: Floats, table: Table, active: int, mode: int) -> int:
-    """Give `mode` to the last active row and to those that no gate can tell from it."""
-    ids, count = table.ids, 0
-    for i in range(active):
-        j = len(columns) - 1
-        while j >= 0 and columns[j, ids[i]] == columns[j, ids[active - 1]]:
-            j -= 1
-        if j < 0:
-            table.masks[i], table.picked[count], count = 1 << mode, i, count + 1
-    return count
-
-
-@lean
-def _first_by_rows(stack: Stack) -> int:
-    """The depth at which the current path began to branch on rows."""
-    depth = stack.cursor[st.DEPTH]
-    while stack.marks[depth - 1, st.KIND] == st.ROW:
-        depth -= 1
-    return int(depth)
-
-
-@lean
-def _halve_instead(stack: Stack, rules: Rules) -> bool:
-    """Undo the branching on rows that led to a cheap leaf, and halve their cell for a while.
-
-    No gate in the cell was found for the leaf, so it probably has none, which is slow to check.
-    """
-    depth = _first_by_rows(stack)
-    node, cells, units = stack.marks[depth], stack.cells[depth], stack.units[depth]
-    length = cl.widest_side(cells, units, rules.reach, -1, 0, node)
-    if node[st.STALL] >= 2 * len(rules.reach) or not 8 * rules.blur < length <= cl.SMALL_SIDE:
-        return False
-    node[st.TAKEN] = node[st.CHILDREN] = 0
-    _branch_on_cell(node, cells, units, rules.guide, length)
-    stack.cursor[st.DEPTH] = depth
-    return True
-
-
-@lean
-def _narrow(node: Ints, option: int, cells: Floats, units: Ints) -> None:
-    duel = node[st.UNIT]
-    if node[st.KIND] == st.HALVES:
-        cl.halve(cells[duel], node[st.AXIS], option == 1)
-    elif node[st.KIND] == st.FACES:
-        cl.open_face(cells[duel], units[duel], option // 2, 1.0 - 2.0 * (option % 2))
-        # Number the modes by their gate's constant term, and no duel has a negative one.
-        if units[duel, cl.PINS] == 0:
-            cells[duel, 0] = max(cells[duel, 0], 0.0)
-
-
-@lean
-def _pin_if_flat(gate: Data, table: Table, node: Ints, units: Ints, length: float) -> float:
-    """Halving cannot decide rows that lie on the duel's hyperplane, however small the cell.
-
-    If a duel's undecided rows span fewer dimensions, only its restriction to them matters, and that
-    is searched afresh. Returns the side to halve, which is then inf.
-    """
-    duel = node[st.UNIT]
-    if (
-        units[duel, cl.IDLE] % (cl.PATIENCE + 1) != cl.PATIENCE
-        or not 0 < length <= 2 * cl.SMALL_SIDE
-    ):
-        return length
-    high = 1
-    while high * (high + 1) // 2 <= duel:
-        high += 1
-    both = 1 << high | 1 << (duel - high * (high - 1) // 2)
-    pins = cl.pins_for(gate.A, gate.offset, gate.noise, table, node[st.ACTIVE], both)
-    if not pins & ~units[duel, cl.PINS]:
-        return length
-    node[st.LEVEL] += 1
-    ban_impossible(table, node[st.ACTIVE], node[st.LEVEL])
-    units[duel, cl.PINS], node[st.STALL] = pins, 0
-    return np.inf
-
-
-@lean
-def _branch_on_cell(node: Ints, cells: Floats, units: Ints, guide: Floats, length: float) -> None:
-    duel = node[st.UNIT]
-    if length < np.inf:
-        units[duel, cl.IDLE] += 1
-        node[st.STALL] += length <= cl.SMALL_SIDE
-        cl.branch_on_halves(node, cells[duel], units[duel, cl.FACE], guide[duel], 1)
-        return
-    node[st.KIND], face = st.FACES, cl.face_of(guide[duel])
-    first, pins = 2 * face + (guide[duel, face] < 0.0), units[duel, cl.PINS]
-    for option in range(cells.shape[1]):
-        if not (pins >> option // 2) & 1 and (option != 1 or pins != 0):
-            add_child(node, option, option == first)

@@ -1,4 +1,4 @@
-"""For two modes and squared loss: gates in a cell that the search can price without leaving it."""
+"""For two modes and squared loss: gates in a cell that the search can price from its sums."""
 
 import numpy as np
 

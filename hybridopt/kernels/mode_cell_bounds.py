@@ -200,7 +200,7 @@ def absorb(
     may_watch: bool,
     scratch: Scratch,
 ) -> None:
-    """Add the picked rows to `sums`; for absolute loss, `scratch.sums` gets the watched ones too."""
+    """Add the picked rows to `sums`. For loss l1, `scratch.sums` gets the watched ones too."""
     if rules.loss == L2:
         add_rows(table.values, table.masks, picked, 0, scratch.blocks, sums)
     elif rules.loss == L1:

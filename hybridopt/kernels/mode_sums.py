@@ -26,8 +26,8 @@ def add_rows(
     size, row = columns_in(width), work[modes]
     for first in range(0, len(picked), BLOCK):
         for k in range(modes):
-            for entry in range(width):
-                work[k, entry] = 0.0
+            for slot in range(width):
+                work[k, slot] = 0.0
         for i in picked[first : first + BLOCK]:
             k = first_mode(masks[i])
             if k < modes and masks[i] & WATCHED == watched:
@@ -40,8 +40,8 @@ def add_rows(
                     at += j + 1
                 target[width - 1] += 1.0
         for k in range(modes):
-            for entry in range(width):
-                sums[k, entry] += work[k, entry]
+            for slot in range(width):
+                sums[k, slot] += work[k, slot]
 
 
 @entry

@@ -4,10 +4,11 @@ from hybridopt.core.problems import Problem
 from hybridopt.core.search import Search
 from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods._limits import refuse_box, too_wide
+from hybridopt.trees.anytime import rising_bounds
 from hybridopt.trees.incumbent import Restarts, quick_start
 from hybridopt.trees.portfolio import tree_of_labels
 from hybridopt.trees.schedule import interleave
-from hybridopt.trees.walk import Walk, rising_bound
+from hybridopt.trees.walk import Walk
 
 SUMMARY = "branching on the rows' labels; for few rows or little noise"
 PROVES = "global"
@@ -22,4 +23,4 @@ def solve(search: Search) -> None:
     refuse_box("assign", search)
     design = quick_start(search)
     tree = tree_of_labels(search, design)
-    interleave(search, [Walk(tree), rising_bound(tree), Restarts(search, design)])
+    interleave(search, [Walk(tree), *rising_bounds(tree), Restarts(search, design)])

@@ -1,21 +1,27 @@
 """The fastest way we have to a proof over all coefficients."""
 
+import functools
+import math
 from contextlib import suppress
 from dataclasses import replace
 
 from hybridopt.core.box import contains
+from hybridopt.core.design import Design
 from hybridopt.core.problems import Problem, PWAProblem
 from hybridopt.core.search import Search
 from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods import bnb, enumerate, segments
 from hybridopt.methods._limits import too_wide
 from hybridopt.trees.incumbent import quick_start
-from hybridopt.trees.portfolio import best_guess
-from hybridopt.trees.schedule import interleave
+from hybridopt.trees.portfolio import best_guess, offer_sample_optimum
+from hybridopt.trees.schedule import MILLISECOND, Activity, interleave
 
 SUMMARY = "the fastest of our methods that prove a global optimum"
 PROVES = "global"
 OPTIONS = START_OPTIONS
+
+# Enumeration shows no bound until it ends, so it takes over only if that is within a minute or so.
+_MOST_OPERATIONS, _MOST_ROWS_ENUMERATED = 1e11, 100_000
 
 
 class _BoxBinds(Exception):
@@ -42,10 +48,43 @@ def solve(search: Search) -> None:
         _solve_by_trees(search)
 
 
+class _EnumerationIsDue(Activity):
+    """Ends the searches once they have done as much work as enumeration would.
+
+    With heavy ties there are few distinct rows, which suits enumeration and not cells.
+    """
+
+    delay = 100 * MILLISECOND
+
+    def __init__(self, search: Search, design: Design) -> None:
+        self._operations = functools.partial(enumerate.operations, search, design)
+        self._claims = 0
+
+    @property
+    def is_finished(self) -> bool:
+        return self._claims == 2
+
+    @property
+    def is_conclusive(self) -> bool:
+        return math.isfinite(self.delay)
+
+    def claim(self, work: int) -> None:
+        self._claims += 1
+        if self._claims == 1:
+            operations = self._operations()
+            self.delay = operations / 4 if operations < _MOST_OPERATIONS else math.inf
+
+
 def _solve_by_trees(search: Search) -> None:
     design = quick_start(search)
-    if not search.is_exact_fit:
-        interleave(search, best_guess(search, design))
+    if search.is_exact_fit:
+        return
+    offer_sample_optimum(search)
+    due = _EnumerationIsDue(search, design)
+    is_small = len(design.y) <= _MOST_ROWS_ENUMERATED
+    interleave(search, [*best_guess(search, design), *([due] if is_small else [])])
+    if due.is_finished and due.is_conclusive:
+        enumerate.solve(search)
 
 
 def _solve_without_box(boxed: Search) -> None:

@@ -4,11 +4,12 @@ from hybridopt.core.problems import Problem, PWAProblem
 from hybridopt.core.search import Search
 from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods._limits import refuse_box, too_wide
+from hybridopt.trees.anytime import rising_bounds
 from hybridopt.trees.incumbent import Restarts, quick_start
 from hybridopt.trees.mode_cells import ModeCells, frame_for_modes
 from hybridopt.trees.portfolio import for_few_rows
 from hybridopt.trees.schedule import interleave
-from hybridopt.trees.walk import Walk, rising_bound
+from hybridopt.trees.walk import Walk
 
 SUMMARY = "branching on the coefficients, with no box; for few coefficients"
 PROVES = "global"
@@ -27,5 +28,5 @@ def solve(search: Search) -> None:
     tree = ModeCells(search, frame_for_modes(search, design))
     interleave(
         search,
-        [Walk(tree), rising_bound(tree), Restarts(search, design), *for_few_rows(search, design)],
+        [Walk(tree), *rising_bounds(tree), Restarts(search, design), *for_few_rows(search, design)],
     )

@@ -74,6 +74,12 @@ def solve(search: Search) -> None:
     search.message = ""
 
 
+def operations(search: Search, design: Design) -> float:
+    """How much work `solve` would do, for `auto`."""
+    plan = _plan(search, design)
+    return plan.operations if plan.fits_in_memory else math.inf
+
+
 def _plan(search: Search, design: Design) -> _Plan:
     if math.isfinite(design.epsilon):
         return _saturated_plan(search, design)

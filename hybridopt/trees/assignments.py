@@ -13,7 +13,10 @@ from hybridopt.kernels.cell_state import REPORTED
 from hybridopt.kernels.factors import COUNT
 from hybridopt.trees.frame import Frame
 from hybridopt.trees.incumbent import best_modes, offer_polished
-from hybridopt.trees.walk import Tree, Walker, new_walker
+from hybridopt.trees.walk import Tree
+from hybridopt.trees.walker import Walker, new_walker
+
+_MOST_ROWS_SORTED = 200_000
 
 
 class Assignments(Tree):
@@ -28,7 +31,8 @@ class Assignments(Tree):
         super().__init__(search, frame)
         modes, p, n = frame.design.modes, len(frame.origin), frame.values.shape[1]
         self._region = region or Region(np.zeros((modes, p)), np.zeros((modes, p, p)), 0.0)
-        self._order, edges, thresholds = blocks or (None, np.array([0, n]), np.zeros(1))
+        self._order = None if blocks is None else blocks[0]
+        edges, thresholds = (np.array([0, n]), np.zeros(1)) if blocks is None else blocks[1:]
         self._blocks = Blocks(edges, thresholds, frame.blur)
         self.has_escaped = False
 
@@ -37,10 +41,11 @@ class Assignments(Tree):
         modes, size = frame.design.modes, len(frame.values) - 1
         if order is None:
             theta = frame.from_design(best_modes(self.search, frame.design))
-            order = np.argsort(telling(frame, theta))
+            order = by_what_they_tell(frame, theta)
         walker = new_walker(
             frame.values.take(order, axis=1),
             modes,
+            p=size - 1,
             units=modes,
             cell=size * size,
             sums=size * size - COUNT,
@@ -49,7 +54,6 @@ class Assignments(Tree):
         )
         walker.table.ids[:] = order
         walker.stack.cells[0] = 0.0
-        walker.scratch = walker.scratch._replace(theta=np.zeros((modes, size - 1)))
         return walker
 
     def run(self, walker: Walker, cutoff: float, work: int, nodes: int) -> int:
@@ -70,8 +74,11 @@ class Assignments(Tree):
         return math.inf
 
 
-def telling(frame: Frame, theta: Floats) -> Floats:
-    """How much each row tells: most if it is far from the modes that do not hold it."""
+def by_what_they_tell(frame: Frame, theta: Floats) -> Ints:
+    """The rows, with those last that are farthest from the modes that do not hold them.
+
+    Such a row forces its label soonest. Only the best of many rows are worth sorting.
+    """
     Z, y, w = frame.values[:-2], frame.values[-2], frame.values[-1]
     closest = np.abs(y - theta[0] @ Z)
     second = np.inf if len(theta) > 1 else closest
@@ -79,4 +86,17 @@ def telling(frame: Frame, theta: Floats) -> Floats:
         sizes = np.abs(y - mode @ Z)
         second = np.minimum(second, np.maximum(closest, sizes))
         closest = np.minimum(closest, sizes)
-    return (np.sqrt(w) * second).astype(np.float32)
+    tells = np.sqrt(w) * second
+    if len(tells) <= _MOST_ROWS_SORTED:
+        return np.argsort(tells)
+    is_best = tells > np.quantile(tells[:: len(tells) // 1000], 0.9)
+    best = np.flatnonzero(is_best)
+    return np.concatenate([np.flatnonzero(~is_best), best[np.argsort(tells[best])]])
+
+
+def deal(ranked: Ints, count: int) -> tuple[Ints, Ints]:
+    """Deal rows to `count` blocks in turn; return them block by block, and the blocks' edges."""
+    rounds = -(-len(ranked) // count)
+    places = np.arange(rounds * count).reshape(rounds, count).T.ravel()
+    sizes = (len(ranked) - np.arange(count) - 1) // count + 1
+    return ranked[places[places < len(ranked)]], np.r_[0, np.cumsum(sizes)]

@@ -54,7 +54,7 @@ class BreakSearch:
             cutoff = self._cutoff()
             rest = _flipped(self._paths(_mirrored(forward), use_sums, cutoff).paid)
             rest[forward.paid + rest >= cutoff] = np.inf
-            alive = np.isfinite(rest).any(axis=1)
+            alive = rest.min(axis=1) < np.inf
             if not (alive[0] and alive[-1]):
                 search.prove(self._frame.to_user(cutoff))
                 return

@@ -42,9 +42,8 @@ class _Pairs:
 
     def that_can_gain(self, moves: Floats) -> "_Pairs":
         kept = np.flatnonzero(self.sizes[0] + moves[0] > self.sizes[1] - moves[1])
-        return _Pairs(
-            *(a.take(kept, axis=1) for a in (self.columns, self.modes, self.sizes, moves))
-        )
+        columns, modes = self.columns.take(kept, axis=1), self.modes.take(kept, axis=1)
+        return _Pairs(columns, modes, self.sizes.take(kept, axis=1), moves.take(kept, axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +78,10 @@ class Anchor:
             gradients.append(held @ residuals[k])
         self._grams, self._gradients = np.array(grams), np.array(gradients)
         spectra = np.linalg.eigvalsh(self._grams)
-        self.is_firm = bool((spectra[:, 0] > 1e-8 * spectra[:, -1]).all())
+        self._is_firm = bool((spectra[:, 0] > 1e-8 * spectra[:, -1]).all())
 
     def separation(self) -> float:
-        """The mean squared residual under the second closest mode, for the mode where it is least."""
+        """The least, over the modes, of their rows' mean squared residual under the next best."""
         some = slice(None, None, len(self.own) // _SAMPLE_ROWS + 1)
         second, labels = np.sort(self._sizes[:, some], axis=0)[1], self._labels[some]
         totals, counts = np.bincount(labels, np.square(second)), np.bincount(labels)
@@ -93,9 +92,11 @@ class Anchor:
 
         There is none unless the modes lie well apart beside the noise.
         """
+        if not self._is_firm:
+            return None
         rows, step = len(self.own), len(self.own) // _SAMPLE_ROWS + 1
         separation, noise = self.separation(), self.cost / rows
-        if not self.is_firm or separation < _LEAST_SEPARATION * noise:
+        if separation < _LEAST_SEPARATION * noise:
             return None
         # With D = move^2 rows / size, a typical row's residual can move by `move`.
         smallest = 4 * noise * rows / self.theta.size
@@ -188,10 +189,10 @@ def _constants(pairs: _Pairs, rates: Floats) -> Floats:
 
 
 def _rates(pairs: _Pairs, dimensions: int) -> Floats:
-    """Any rates are valid. These make most constants 0, unless that would cost more than it saves."""
+    """Any rates are valid. These make the constants 0, unless that costs more than it saves."""
     rates = np.zeros(pairs.sizes.shape[1])
     for _ in range(3):  # Dinkelbach's iteration for the largest ratio
         gain, moved = _worst_case(pairs, rates)
         rates = np.maximum(rates, gain / (moved + 1e-300))
     typical_move = np.sqrt(np.square(pairs.moves).sum(axis=0) / dimensions) + 1e-150
-    return np.minimum(rates, 1 + np.hypot(*pairs.sizes) / typical_move)
+    return rates.clip(None, 1 + np.hypot(*pairs.sizes) / typical_move)

@@ -45,7 +45,7 @@ class Frame:
         """
         size, rows = len(self.values) - 1, self.values.shape[1]
         chain = min(rows, BLOCK + rows // BLOCK)
-        return 5 * math.sqrt(size) * self.blur + (chain + 2 * size * size) * EPS
+        return float(5 * math.sqrt(size) * self.blur + (chain + 2 * size * size) * EPS)
 
     def sums_between(self, edges: Ints, values: Floats | None = None) -> Floats:
         """The sums of each run of rows, in this order or that of a permutation `values`."""
@@ -58,7 +58,7 @@ class Frame:
         return np.ascontiguousarray(self.origin + theta @ self.mixing)
 
     def from_design(self, theta: Floats) -> Floats:
-        return np.linalg.solve(self.mixing.T, (theta - self.origin).T).T
+        return np.asarray(np.linalg.solve(self.mixing.T, (theta - self.origin).T).T, np.float64)
 
     def from_user(self, cost: float) -> float:
         return max(cost / self.design.cost_scale - self.fixed_cost, 0.0)
@@ -71,7 +71,7 @@ def whitening(columns: Floats) -> tuple[Floats, Floats]:
     """A lower triangular T that makes the rows of T @ columns orthonormal, and its inverse."""
     gram = columns @ columns.T / max(columns.shape[1], 1)
     root = np.linalg.cholesky(gram + _RIDGE * (np.trace(gram) or 1.0) * np.eye(len(gram)))
-    return np.tril(np.linalg.inv(root)), root
+    return np.tril(np.linalg.inv(root)), np.asarray(root, np.float64)
 
 
 def blur_of(mixing: Floats, inverse: Floats, shift: float = 0.0) -> float:
@@ -80,11 +80,18 @@ def blur_of(mixing: Floats, inverse: Floats, shift: float = 0.0) -> float:
     return float((len(mixing) + 3) * EPS * gain)
 
 
-def make_frame(design: Design, around: Floats | None = None, room: float = 1.0) -> Frame:
-    """Coefficients of size 1 move a fit by `room` typical residuals of `around`.
+def typical_size(values: Floats) -> float:
+    """The mean size, with gross values capped; 1 if most are zero."""
+    sizes = np.sort(np.abs(values))
+    cap = 4 * sizes[3 * len(sizes) // 4] if len(sizes) else 0.0
+    return float(np.minimum(sizes, cap).mean()) if cap else 1.0
 
-    That is one mode, by default the least-squares one. It sits a third of the way across the central
-    cell, where no halving will ever put it on a boundary.
+
+def make_frame(design: Design, modes: Floats | None = None, room: float = 1.0) -> Frame:
+    """Coefficients of size 1 move a fit by `room` typical residuals of a central mode.
+
+    That is the least-squares fit, unless gross errors pull it away from one of `modes`. A saturated
+    mode is always central, and sits a third of the way across its cell, which halving never hits.
     """
     fixed_cost = 0.0
     if design.gate is None:
@@ -92,11 +99,13 @@ def make_frame(design: Design, around: Floats | None = None, room: float = 1.0) 
     A, y = design.basis.matrix, design.y
     p, n = A.shape
     mixing, inverse = whitening(A)
-    if around is None:
-        around = (mixing @ (A @ y)) @ mixing / max(n, 1)
-    sizes = np.abs(y[:: n // 1000 + 1] - around @ A[:, :: n // 1000 + 1])
-    cap = 4 * np.sort(sizes)[3 * len(sizes) // 4] if n else 0.0
-    typical = float(np.minimum(sizes, cap).mean()) if cap else 1.0
+    some = slice(None, None, n // 1000 + 1)
+    around = (mixing @ (A @ y)) @ mixing / max(n, 1)
+    typical = typical_size(y[some] - around @ A[:, some])
+    for mode in () if modes is None else modes:
+        size = typical_size(y[some] - mode @ A[:, some])
+        if size < 1e-3 * typical or design.epsilon < math.inf:
+            around, typical = mode, size
     floor = design.epsilon if design.epsilon < 1e3 * typical else 0.0
     unit = room * max(typical, floor)
     mixing, inverse = mixing * unit, inverse / unit
@@ -121,5 +130,6 @@ def _reduced(design: Design) -> tuple[Design, float]:
     if len(design.y) <= _MOST_ROWS_MERGED:
         first, position = row_sets.distinct_columns(np.vstack([design.basis.matrix, design.y]))
         if len(first) < len(position):
-            design = replace(on_rows(design, first), weights=np.bincount(position, design.weights))
+            weights = np.bincount(position, design.weights).astype(np.float64)
+            design = replace(on_rows(design, first), weights=weights)
     return design, fixed_cost

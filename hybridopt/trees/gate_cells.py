@@ -1,6 +1,7 @@
 """The search over a PWA gate's cells: its constants, and what to do with its news."""
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from hybridopt.kernels.cell_state import OWN_CUTOFF, REPORTED, Rules
 from hybridopt.kernels.gate_cell_tree import search_gate_cells
 from hybridopt.kernels.row_table import WATCHED
 from hybridopt.trees.frame import blur_of, make_frame, whitening
-from hybridopt.trees.walk import Tree, Walker, new_walker
+from hybridopt.trees.walk import Tree
+from hybridopt.trees.walker import Walker, new_walker
 
 _MOST_CONFLICTS = 256
 
@@ -48,7 +50,7 @@ class GateCells(Tree):
             guide=np.ones((len(self._high), rank)),
         )
         self._guided_by = math.inf
-        self._conflicts: list[tuple[Ints, Ints]] = []
+        self._conflicts: deque[tuple[Ints, bytes]] = deque(maxlen=_MOST_CONFLICTS)
 
     def start(self) -> Walker:
         (duels, rank), modes, size = (
@@ -59,12 +61,12 @@ class GateCells(Tree):
         walker = new_walker(
             self._values.copy(),
             modes,
+            p=size - 1,
             units=duels,
             cell=2 * rank,
             sums=size * (size + 1) // 2 + 2,
             options=2 * rank + modes,
         )
-        walker.scratch = walker.scratch._replace(theta=np.zeros((modes, size - 1)))
         self._follow_best_fit()
         return walker
 
@@ -84,22 +86,22 @@ class GateCells(Tree):
         if outcome == st.LEAF:
             labels = np.empty(len(design.y), np.int64)
             labels[walker.table.ids] = np.log2(walker.table.masks & ~WATCHED).round()
-            if self._may_have_gate(labels):
+            if (conflict := self._conflict_in(labels)) is None:
                 dropped = min(dropped, float(report[REPORTED]))
+            else:
+                _backjump(walker, conflict)
         self._follow_best_fit()
         return dropped
 
-    def _may_have_gate(self, labels: Ints) -> bool:
-        """Offer the labels. Neighbouring leaves tend to fail on the same few rows."""
-        if any((labels[rows] == theirs).all() for rows, theirs in reversed(self._conflicts)):
-            return False
+    def _conflict_in(self, labels: Ints) -> Ints | None:
+        """Rows whose labels no gate gives, or else offer the labels. Conflicts tend to recur."""
+        for rows, theirs in self._conflicts:
+            if labels[rows].tobytes() == theirs:
+                return rows
         conflict = offer_labels(self.search, self.frame.design, labels)
         if conflict is not None:
-            self._conflicts = [
-                *self._conflicts[1 - _MOST_CONFLICTS :],
-                (conflict, labels[conflict]),
-            ]
-        return conflict is None
+            self._conflicts.appendleft((conflict, labels[conflict].tobytes()))
+        return conflict
 
     def _follow_best_fit(self) -> None:
         self._to_beat, best = self.cutoff(), self.search.best
@@ -112,3 +114,13 @@ class GateCells(Tree):
             gate = np.linalg.solve(self._mixing.T, self._basis.from_data(best[0].gate).T).T
             gate = gate[np.argsort(gate[:, 0])]
             self._rules.guide[:] = gate[self._high] - gate[self._low]
+
+
+def _backjump(walker: Walker, conflict: Ints) -> None:
+    """Leave the first node on the path that had retired all these rows: no gate lies below it."""
+    stack, ids = walker.stack, walker.table.ids
+    is_in_conflict = np.zeros(len(ids), bool)
+    is_in_conflict[conflict] = True
+    last_retired = is_in_conflict[ids].argmax()
+    alive = np.count_nonzero(stack.marks[: stack.cursor[st.DEPTH] + 1, st.ACTIVE] > last_retired)
+    stack.cursor[st.DEPTH] = alive - 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from hybridopt.core.design import Design
 from hybridopt.core.fit import Fit
-from hybridopt.core.search import Search
+from hybridopt.core.search import SLICE_OPERATIONS, Search
 from hybridopt.core.types import Floats
 from hybridopt.fitting.first_gate import offer_first_gate
 from hybridopt.fitting.local_search import Starts, fit_operations, make_starts
@@ -38,13 +38,13 @@ def quick_start(search: Search) -> Design:
     if not search.options["heuristic_start"] or search.is_exact_fit:
         return design
     modes, size = design.modes, design.modes * len(design.limit)
-    rows = 60 + 16 * size
-    if design.gate is None:
-        make_starts(search, design, rows=rows).explore(4 * modes**2 if modes > 1 else 20 * size)
-    elif modes == 2:
+    if design.gate is not None and modes == 2:
         offer_first_gate(search, design)
-    else:
-        make_starts(search, design, rows=rows).explore(modes**2, polish=False)
+        return design
+    starts = make_starts(search, design, rows=60 + 16 * size)
+    wanted = modes**2 if design.gate is not None else 4 * modes**2 if modes > 1 else 20 * size
+    count = min(wanted, 1 + 10 * SLICE_OPERATIONS // starts.operations)
+    starts.explore(count, polish=design.gate is None)  # a search polishes its first gate itself
     return design
 
 

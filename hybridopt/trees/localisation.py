@@ -13,9 +13,9 @@ import numpy as np
 
 from hybridopt.core.rounding import EPS
 from hybridopt.core.search import Search
-from hybridopt.core.types import Bools, Floats, Ints
+from hybridopt.core.types import Floats, Ints
 from hybridopt.kernels.assignment_bounds import Region
-from hybridopt.trees.assignments import Assignments, telling
+from hybridopt.trees.assignments import Assignments, by_what_they_tell, deal
 from hybridopt.trees.contraction import Anchor
 from hybridopt.trees.frame import Frame
 from hybridopt.trees.incumbent import best_modes
@@ -76,12 +76,12 @@ class _Attempt:
         self, anchor: Anchor, region: Region, count: int, patience: float
     ) -> tuple[Walk, Assignments]:
         """A walk over `count` blocks, which gives up at more than `patience` work a block."""
-        blocks = deal(self._frame, anchor, count)
+        blocks = blocks_around(self._frame, anchor, count)
         tree, thresholds = Assignments(self._search, self._frame, region, blocks), blocks[2]
         self._beyond, self._blocks_done = 0.0, 0
 
         def on_progress(walk: Walk) -> None:
-            is_done = _blocks_done(walk, count)
+            is_done = walk.finished_roots(count)
             # A fit outside the region costs at least the threshold on each block that is done.
             proved = float(thresholds[is_done].sum()) * (1 - count * EPS)
             self._beyond, self._blocks_done = walk.bound if count == 1 else proved, is_done.sum()
@@ -97,15 +97,6 @@ class _Attempt:
 
     def _prove_inside(self, elsewhere: float, walk: Walk) -> None:
         self._search.prove(self._frame.to_user(min(walk.bound, elsewhere)))
-
-
-def _blocks_done(walk: Walk, count: int) -> Bools:
-    is_done = np.ones(count, bool)
-    for walker in walk.walkers:
-        is_done[walker.roots_left.start : walker.roots_left.stop] = False
-        if walker.root >= 0:
-            is_done[walker.root] = False
-    return is_done
 
 
 def _block_counts(anchor: Anchor, region: Region) -> tuple[int, int]:
@@ -125,9 +116,7 @@ def _usual_work(anchor: Anchor) -> float:
     return 5 * MILLISECOND + 3000 * math.exp(min(ways, 100))
 
 
-def deal(frame: Frame, anchor: Anchor, count: int) -> tuple[Ints, Ints, Floats]:
-    """An order of the rows, the blocks' edges in it, and their thresholds."""
-    ranked = np.argsort(telling(frame, anchor.theta))
-    order = np.concatenate([ranked[block::count] for block in range(count)])
-    edges = np.r_[0, np.cumsum((len(ranked) - np.arange(count) - 1) // count + 1)]
+def blocks_around(frame: Frame, anchor: Anchor, count: int) -> tuple[Ints, Ints, Floats]:
+    """An order of the rows, the blocks' edges in it, and the anchor's cost on each block."""
+    order, edges = deal(by_what_they_tell(frame, anchor.theta), count)
     return order, edges, np.add.reduceat(np.square(anchor.own)[order], edges[:-1])

@@ -11,19 +11,16 @@ from hybridopt.kernels import stack as st
 from hybridopt.kernels.cell_state import REPORTED, Rules
 from hybridopt.kernels.cells import FACE
 from hybridopt.kernels.mode_cell_tree import search_mode_cells
-from hybridopt.trees.frame import Frame, make_frame
+from hybridopt.trees.frame import Frame, make_frame, typical_size
 from hybridopt.trees.incumbent import best_modes, offer_polished
-from hybridopt.trees.walk import Tree, Walker, new_walker
+from hybridopt.trees.walk import Tree
+from hybridopt.trees.walker import Walker, new_walker
 
 
 def frame_for_modes(search: Search, design: Design) -> Frame:
-    """Switching modes scatter about the least-squares fit; a saturated fit may be far from it.
-
-    Bounds are tightest in the central cell, so it should hold any switching mode worth a look.
-    """
-    if math.isinf(design.epsilon):
-        return make_frame(design, room=8.0)
-    return make_frame(design, best_modes(search, design)[0])
+    """Bounds are tightest in the central cell, so it should hold any likely switching mode."""
+    room = 8.0 if math.isinf(design.epsilon) else 1.0
+    return make_frame(design, best_modes(search, design), room)
 
 
 class ModeCells(Tree):
@@ -43,6 +40,7 @@ class ModeCells(Tree):
         design, self._box = frame.design, box
         sample = np.abs(frame.values[:-1, :: len(design.y) // 1000 + 1])
         reach = sample.sum(axis=1) / max(sample.shape[1], 1)
+        reach[-1] = typical_size(sample[-1])
         self._rules = Rules(
             loss=frame.data.loss,
             epsilon=frame.data.epsilon,
@@ -63,12 +61,12 @@ class ModeCells(Tree):
         walker = new_walker(
             self.frame.values.copy(),
             modes,
+            p=size - 1,
             units=modes,
             cell=2 * size,
             sums=sums,
             options=size + modes + 1,
         )
-        walker.scratch = walker.scratch._replace(theta=np.zeros((modes, size - 1)))
         if self._box is not None:
             lower, upper = self._box
             ones = np.ones((modes, 1))

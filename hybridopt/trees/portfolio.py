@@ -3,19 +3,26 @@
 Each search is exact by itself, so these rules of thumb change only the time.
 """
 
+import math
+from contextlib import suppress
+from dataclasses import replace
+
 from hybridopt.core.design import Design
-from hybridopt.core.search import Search
+from hybridopt.core.problems import PWAProblem
+from hybridopt.core.search import LimitReached, Search
+from hybridopt.trees.anytime import rising_bounds
 from hybridopt.trees.assignments import Assignments
 from hybridopt.trees.frame import Frame
 from hybridopt.trees.gate_cells import GateCells
-from hybridopt.trees.incumbent import Restarts
+from hybridopt.trees.incumbent import Restarts, quick_start
 from hybridopt.trees.localisation import localising
 from hybridopt.trees.mode_cells import ModeCells, frame_for_modes
-from hybridopt.trees.schedule import MILLISECOND, Activity, Steps, weighted
-from hybridopt.trees.walk import Tree, Walk, rising_bound
+from hybridopt.trees.schedule import MILLISECOND, Activity, Steps, interleave, weighted
+from hybridopt.trees.walk import Tree, Walk
 
 # The share of a search that is unlikely to finish first.
 _LONG_SHOT = 1 / 24
+_MOST_ROWS_UNSAMPLED = 5000
 
 
 def tree_of_labels(search: Search, design: Design, frame: Frame | None = None) -> Tree:
@@ -33,6 +40,29 @@ def for_few_rows(search: Search, design: Design) -> list[Activity]:
     if not _has_few_rows(design):
         return []
     return [weighted(Walk(tree_of_labels(search, design)), 1 / 4, 10 * MILLISECOND)]
+
+
+def offer_sample_optimum(search: Search) -> None:
+    """Start a large PWA problem from a short search on an eighth of its rows.
+
+    From a poor gate, a depth-first search would improve it a few rows at a time.
+    """
+    problem = search.problem
+    if not isinstance(problem, PWAProblem) or not search.options["heuristic_start"]:
+        return
+    if len(problem.y) < _MOST_ROWS_UNSAMPLED or not problem.weights[::8].any():
+        return
+    arguments = problem._arguments()
+    arguments["min_size"] = -(-problem.min_size // 8)
+    sample = PWAProblem(problem.X[::8], problem.y[::8], weights=problem.weights[::8], **arguments)
+    settings = replace(search.settings, time_limit=math.inf, node_limit=10_000, gap=1e-3)
+    inner = Search(sample, settings, search.options, lambda _: search.check_time())
+    design = quick_start(inner)
+    offer_sample_optimum(inner)
+    with suppress(LimitReached):
+        interleave(inner, best_guess(inner, design))
+    if inner.best is not None:
+        search.offer(inner.best[0])
 
 
 def best_guess(search: Search, design: Design) -> list[Activity]:
@@ -69,7 +99,7 @@ def _in_order(trees: list[Tree], second_share: float, delay: float = 0.0) -> lis
     # Each search begins by copying the rows.
     later = delay + 10 * MILLISECOND + 4000 * len(trees[0].frame.design.y)
     others = [weighted(Walk(tree), second_share, later) for tree in trees[1:]]
-    return [weighted(Walk(trees[0]), 1.0, delay), rising_bound(trees[0]), *others]
+    return [weighted(Walk(trees[0]), 1.0, delay), *rising_bounds(trees[0]), *others]
 
 
 def _has_few_rows(design: Design) -> bool:

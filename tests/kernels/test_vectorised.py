@@ -6,28 +6,23 @@ import re
 import numba
 import pytest
 
-F, I, M, R, N = (
-    numba.float64[::1],
-    numba.int64[::1],
-    numba.float64[:, ::1],
-    numba.float64,
-    numba.int64,
-)  # noqa: E741
+F, K, M = numba.float64[::1], numba.int64[::1], numba.float64[:, ::1]
+R, N = numba.float64, numba.int64
 
 LOOPS = {
     "cells.spans": (M, N, F, F, F, F),
     "chords._add_weighted": (M, N, N, F, F),
-    "chords._choose_shares": (I, F, M),
-    "chords._note_losses": (I, N, R, R, M),
-    "chords._weigh": (I, N, F, F, F),
-    "doubtful_rows._lower_shares": (I, N, R, F, F, F),
+    "chords._choose_shares": (K, F, M),
+    "chords._note_losses": (K, N, R, R, M),
+    "chords._weigh": (K, N, F, F, F),
+    "doubtful_rows._lower_shares": (K, N, R, F, F, F),
     "factors._combine": (M, N, F, F),
-    "gate_cell_bounds._apply_duel": (I, F, F, N, N),
-    "gate_cell_bounds._settle": (I, N),
-    "mode_cell_bounds._mark": (I, M, N, R),
+    "gate_cell_bounds._apply_duel": (K, F, F, N, N),
+    "gate_cell_bounds._settle": (K, N),
+    "mode_cell_bounds._mark": (K, M, N, R),
     "mode_cell_bounds._sizes": (F, F, F, F, M),
-    "mode_cell_bounds._tally": (I, F, M, N, R, F),
-    "assignment_bounds.examine": (M, N, M, M, R, R, R, I, M),
+    "mode_cell_bounds._tally": (K, F, M, N, R, F),
+    "assignment_bounds.examine": (M, N, M, M, R, R, R, K, M),
     "sweep._bin_ranges": (F, F, F, R, R, R),
     "vectors.dot": (F, F),
 }

@@ -12,7 +12,7 @@ from hybridopt.kernels.alternation import alternate
 from hybridopt.kernels.assignment_bounds import Region
 from hybridopt.trees.assignments import Assignments
 from hybridopt.trees.contraction import Anchor
-from hybridopt.trees.localisation import deal, localising
+from hybridopt.trees.localisation import blocks_around, localising
 from hybridopt.trees.mode_cells import frame_for_modes
 from hybridopt.trees.schedule import Steps, interleave
 from hybridopt.trees.walk import Walk
@@ -24,11 +24,13 @@ from tests.trees.harness import cells_alone, new_search, offer_theta, run_alone
 def near_the_optimum(seed, modes=2):
     """A search, its frame, the optimum, and another fixed point of alternation if one is near."""
     rng = np.random.default_rng(seed)
-    problem = planted("switching", 250, 1 + (modes == 2 and seed % 2), modes, noise=0.7, seed=seed)
+    problem = planted(
+        "switching", 250, 1 + (modes == 2 and seed % 2), modes, noise=1.4 / modes, seed=seed
+    )
     if seed % 3 == 0:
         weights = rng.uniform(0.2, 3, 250)
         problem = ho.SwitchingProblem(problem.X, problem.y, modes=modes, weights=weights)
-    best = ho.solve(problem, "cells", gap=1e-9)
+    best = ho.solve(problem, "cells", gap=1e-9, threads=1)
     search = new_search(problem)
     design = begin(search)
     frame = frame_for_modes(search, design)
@@ -42,7 +44,7 @@ def near_the_optimum(seed, modes=2):
 @pytest.mark.parametrize("modes", [2, 3])
 def test_contraction_never_loses_a_better_fit(modes):
     shrunk = 0
-    for seed in range(25):
+    for seed in range(20 * modes):
         search, frame, best, optimum, theta = near_the_optimum(seed, modes)
         anchor, least = Anchor(frame, theta), frame.from_user(best.objective)
         region = anchor.region()
@@ -67,7 +69,7 @@ def test_blocks_never_clear_a_region_that_leaves_out_a_better_fit(seed, count):
     anchor = Anchor(frame, theta)
     root = np.tile(np.eye(theta.shape[1]), (2, 1, 1))
     region = Region(theta, root, 0.99 * np.linalg.norm(theta - optimum))
-    tree = Assignments(search, frame, region, deal(frame, anchor, count))
+    tree = Assignments(search, frame, region, blocks_around(frame, anchor, count))
     walk = Walk(
         tree, on_progress=lambda _: None, is_moot=lambda: tree.has_escaped or search.nodes > 10**5
     )

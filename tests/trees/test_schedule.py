@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import hybridopt as ho
-from hybridopt.trees import schedule, walk
+from hybridopt.fitting.start import begin
+from hybridopt.trees import anytime, schedule, walk
+from hybridopt.trees.frame import make_frame
 from tests import oracle
 from tests.cases import SHAPES, planted, rough
 from tests.trees.harness import cell_tree, new_search, run_alone
@@ -20,8 +22,8 @@ def eager_threads(monkeypatch):
     monkeypatch.setattr(schedule, "_SHORTEST_SLICE", 3000)
     monkeypatch.setattr(schedule, "_LONGEST_SLICE", 3000)
     monkeypatch.setattr("hybridopt.trees.gate_cells.GateCells.news_work", 0)
-    splits, split = [], walk._split
-    monkeypatch.setattr(walk, "_split", lambda walker: splits.append(1) or split(walker))
+    splits, split = [], walk.split
+    monkeypatch.setattr(walk, "split", lambda walker: splits.append(1) or split(walker))
     return splits
 
 
@@ -55,9 +57,24 @@ def test_one_thread_repeats_exactly():
 def test_passes_with_rising_targets_prove_ever_more(kind):
     problem = planted(kind, 100, 2, noise=3.0)
     truth = ho.solve(problem).objective
-    result = run_alone(problem, lambda *state: walk.rising_bound(cell_tree(*state)))
+    result = run_alone(
+        problem, lambda *state: schedule.Steps(anytime.rising_targets(cell_tree(*state)))
+    )
     assert len({bound for _, _, bound in result.trace}) > 5
     assert 0.99 * truth < result.lower_bound <= truth
+
+
+@pytest.mark.parametrize("kind", ["switching", "pwa", "saturated"])
+def test_groups_of_rows_give_a_valid_bound(kind):
+    shares = []
+    for seed in range(12):
+        problem = rough(kind, "l2", seed, rows=40)
+        best, search = ho.solve(problem, "gates" if kind == "pwa" else "cells"), new_search(problem)
+        frame = make_frame(begin(search))
+        schedule.interleave(search, [schedule.Steps(anytime.growing_groups(search, frame))])
+        assert search.lower_bound <= best.objective * (1 + 1e-9)
+        shares.append(search.lower_bound / (best.objective + 1e-9))
+    assert sum(share > 0.2 for share in shares) >= 3
 
 
 def test_an_unfinished_search_reports_a_bound():
