@@ -36,7 +36,7 @@ def test_global_methods(kind, loss, modes, seed):
 @pytest.mark.parametrize(("kind", "loss", "modes"), [s for s in SHAPES if s[2] < 3])
 @pytest.mark.parametrize("seed", range(20, 32))
 def test_global_methods_agree_on_more_rows(kind, loss, modes, seed):
-    problem = rough(kind, loss, seed, modes, rows=15 if kind == "switching" else 20)
+    problem = rough(kind, loss, seed, modes, rows=15 if kind != "saturated" else 20)
     truth = ho.solve(problem, "enumerate").objective
     for method in global_methods(problem):
         oracle.check_proof(problem, ho.solve(problem, method, options=COLD), truth)

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+import hybridopt as ho
+from hybridopt.methods import auto
+from tests.cases import planted
+from tests.oracle import check_proof
+
+
+@pytest.mark.parametrize("box", [1.0, 50.0])
+@pytest.mark.parametrize("kind", ["switching", "saturated"])
+def test_a_box_gives_the_optimum_in_it_whether_or_not_it_binds(kind, box):
+    problem = planted(kind, 80, 2)
+    result = ho.solve(problem, box=box)
+    check_proof(problem, result, ho.solve(problem, "bnb", box=box).objective)
+    assert result.status == "optimal_in_box"
+    assert np.abs(result.coef).max() <= box
+
+
+def test_enumeration_takes_over_where_it_is_cheaper(monkeypatch):
+    rng = np.random.default_rng(0)
+    problem = ho.PWAProblem(rng.integers(0, 5, (400, 2)), rng.integers(0, 4, 400), loss="l1")
+    truth, calls, solve = ho.solve(problem, "enumerate").objective, [], auto.enumerate.solve
+    monkeypatch.setattr(auto.enumerate, "solve", lambda search: calls.append(solve(search)))
+    check_proof(problem, ho.solve(problem, threads=1), truth)
+    assert len(calls) == 1
+
+
+def test_a_start_from_a_sample_changes_nothing_but_the_time():
+    drawn = planted("pwa", 6000, 2)
+    problem = ho.PWAProblem(drawn.X, drawn.y, min_size=50, weights=np.arange(6000) % 3)
+    cold = ho.solve(problem, "gates", options={"heuristic_start": False})
+    check_proof(problem, ho.solve(problem), cold.objective)
+
+
+def test_more_columns_than_the_searches_take():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 1)) * np.arange(1, 71)
+    problem = ho.SwitchingProblem(X, rng.normal(size=30))
+    assert "at most" in ho.why_not("cells", problem)
+    narrow = ho.SwitchingProblem(X[:, 0], problem.y)
+    check_proof(problem, ho.solve(problem), ho.solve(narrow).objective)
