@@ -86,7 +86,10 @@ def compare(
     target: options.Target = None,
     features: options.Features = None,
     methods: Annotated[
-        str | None, typer.Option(metavar="A,B", help="By default, all that `methods` lists.")
+        str | None,
+        typer.Option(
+            metavar="A,B", help="By default auto, enumerate, bnb, the heuristics and bigm."
+        ),
     ] = None,
     time_limit: options.TimeLimit = 60.0,
     gap: options.Gap = 1e-6,

@@ -81,7 +81,9 @@ def search_mode_cells(
         node[st.STALL] *= ambiguous == node[st.AMBIGUOUS]
         node[st.AMBIGUOUS] = ambiguous
         outcome, row = st.PAUSED, -1
-        is_finite = not by_rows and node[st.LEVEL] == 0 and centres(cells, scratch.theta)
+        # Only squared loss prices retired rows exactly at a point outside their first cell.
+        is_priced = rules.loss == L2 or node[st.LEVEL] == 0
+        is_finite = not by_rows and is_priced and centres(cells, scratch.theta)
         if is_finite:
             at_centre = cost_at_centres(cells, sums, rules.loss, error, scratch.work)
             if costs[st.SPENT] + at_centre + report[cs.DOUBTFUL_AT_CENTRE] < to_beat:

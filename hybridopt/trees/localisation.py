@@ -23,6 +23,8 @@ from hybridopt.trees.mode_cells import ModeCells
 from hybridopt.trees.schedule import MILLISECOND, Activity, Until
 from hybridopt.trees.walk import Walk
 
+_FEW_ROWS = 20
+
 
 def localising(search: Search, frame: Frame) -> Generator[Activity, None, bool]:
     """Start again whenever the fit gets clearly better, and wait for that if it has no region."""
@@ -49,7 +51,7 @@ class _Attempt:
             return False
         cutoff = frame.from_user(search.cutoff())
         remainder = anchor.contract(search, region, cutoff)
-        self._inside = remainder.bound
+        self._inside = cutoff if remainder is None else remainder.bound
         count, most = _block_counts(anchor, region)
         while True:
             patience = _usual_work(anchor) * 8 if count < most else math.inf
@@ -63,12 +65,16 @@ class _Attempt:
                 break
             else:
                 count = min(4 * count, most)
-        if remainder.box is not None:
+        if remainder is not None:
             # What is left of a region that did shrink hangs on a few rows.
-            few_rows = anchor.theta.size if remainder.bound > 0.99 * cutoff else 0
-            cells = ModeCells(search, frame, few_rows=few_rows, box=remainder.box)
+            has_shrunk = remainder.allowed.sum() - len(anchor.own) <= 2 * _FEW_ROWS
+            cells = ModeCells(
+                search, frame, few_rows=_FEW_ROWS if has_shrunk else 0, within=remainder
+            )
             on_progress = functools.partial(self._prove_inside, min(cutoff, self._beyond))
-            yield (walk := Walk(cells, on_progress=on_progress, is_moot=self.is_outdated))
+            yield (
+                walk := Walk(cells, on_progress=on_progress, is_moot=lambda _: self.is_outdated())
+            )
             return walk.is_complete
         return True
 
@@ -88,12 +94,11 @@ class _Attempt:
             if not tree.has_escaped:
                 self._search.prove(self._frame.to_user(min(self._inside, self._beyond)))
 
-        def is_moot() -> bool:
+        def is_moot(walk: Walk) -> bool:
             is_slow = walk.work > patience * (1 + self._blocks_done)
             return tree.has_escaped or is_slow or self.is_outdated()
 
-        walk = Walk(tree, on_progress=on_progress, is_moot=is_moot)
-        return walk, tree
+        return Walk(tree, on_progress=on_progress, is_moot=is_moot), tree
 
     def _prove_inside(self, elsewhere: float, walk: Walk) -> None:
         self._search.prove(self._frame.to_user(min(walk.bound, elsewhere)))

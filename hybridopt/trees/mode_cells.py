@@ -6,11 +6,11 @@ import numpy as np
 
 from hybridopt.core.design import Design
 from hybridopt.core.search import Search
-from hybridopt.core.types import Floats
 from hybridopt.kernels import stack as st
 from hybridopt.kernels.cell_state import REPORTED, Rules
 from hybridopt.kernels.cells import FACE
 from hybridopt.kernels.mode_cell_tree import search_mode_cells
+from hybridopt.trees.contraction import Remainder
 from hybridopt.trees.frame import Frame, make_frame, typical_size
 from hybridopt.trees.incumbent import best_modes, offer_polished
 from hybridopt.trees.walk import Tree
@@ -30,14 +30,11 @@ class ModeCells(Tree):
         frame: Frame,
         *,
         few_rows: int = 0,
-        box: tuple[Floats, Floats] | None = None,
+        within: Remainder | None = None,
     ) -> None:
-        """At `few_rows` undecided rows it branches on rows. If that is all, it opens no cell.
-
-        `box` limits each mode's coefficients, in the frame.
-        """
+        """At `few_rows` undecided rows it branches on rows. If that is all, it opens no cell."""
         super().__init__(search, frame)
-        design, self._box = frame.design, box
+        design, self._within = frame.design, within
         sample = np.abs(frame.values[:-1, :: len(design.y) // 1000 + 1])
         reach = sample.sum(axis=1) / max(sample.shape[1], 1)
         reach[-1] = typical_size(sample[-1])
@@ -67,10 +64,10 @@ class ModeCells(Tree):
             sums=sums,
             options=size + modes + 1,
         )
-        if self._box is not None:
-            lower, upper = self._box
+        if (within := self._within) is not None:
+            walker.table.banned_at[~within.allowed] = walker.stack.marks[0, st.LEVEL] = 1
             ones = np.ones((modes, 1))
-            walker.stack.cells[0] = np.hstack([-upper, ones, -lower, ones])
+            walker.stack.cells[0] = np.hstack([-within.upper, ones, -within.lower, ones])
             walker.stack.units[0, :, FACE] = size - 1
         self._follow_best_fit()
         return walker

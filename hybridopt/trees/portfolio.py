@@ -17,11 +17,19 @@ from hybridopt.trees.gate_cells import GateCells
 from hybridopt.trees.incumbent import Restarts, quick_start
 from hybridopt.trees.localisation import localising
 from hybridopt.trees.mode_cells import ModeCells, frame_for_modes
-from hybridopt.trees.schedule import MILLISECOND, Activity, Steps, interleave, weighted
+from hybridopt.trees.schedule import (
+    MILLISECOND,
+    Activity,
+    Steps,
+    WhileWaiting,
+    interleave,
+    weighted,
+)
 from hybridopt.trees.walk import Tree, Walk
 
 # The share of a search that is unlikely to finish first.
 _LONG_SHOT = 1 / 24
+_MOST_ROWS_FOR_LONG_SHOTS = 100_000  # each would hold copies of the rows
 _MOST_ROWS_UNSAMPLED = 5000
 
 
@@ -81,18 +89,15 @@ def best_guess(search: Search, design: Design) -> list[Activity]:
     second = 1 / 2 if rows <= 12 + 10 * size else _LONG_SHOT
     if design.loss != "l2" or design.modes == 1:
         return [restarts, *_in_order(trees, second)]
-    # The trees get little of the work unless the best fit has no region to localise to.
+    # A first try often ends the matter before anything else is set up. After it, the trees get
+    # little of the work unless the best fit has no region to localise to.
     opening = 3 * MILLISECOND if rows <= 3000 else 0.0
-    localisation = weighted(Steps(localising(search, frame)), 1 / _LONG_SHOT, opening)
+    localisation = Steps(localising(search, frame))
     later = _in_order(trees, second, 10 * MILLISECOND + 1000 * rows)
-    return [_Opening(labels, opening), localisation, restarts, *later]
-
-
-class _Opening(Walk):
-    """A first try, which often ends the matter before anything else has been set up."""
-
-    def __init__(self, tree: Tree, work: float) -> None:
-        super().__init__(tree, is_moot=lambda: self.work >= work)
+    if rows > _MOST_ROWS_FOR_LONG_SHOTS:
+        later = [WhileWaiting(localisation, activity) for activity in later]
+    first_try = Walk(labels, is_moot=lambda walk: walk.work >= opening)
+    return [first_try, weighted(localisation, 1 / _LONG_SHOT, opening), restarts, *later]
 
 
 def _in_order(trees: list[Tree], second_share: float, delay: float = 0.0) -> list[Activity]:

@@ -65,6 +65,10 @@ class Steps(Activity):
     def is_conclusive(self) -> bool:
         return bool(self._verdict)
 
+    @property
+    def is_waiting(self) -> bool:
+        return isinstance(self._current, Until)
+
     def claim(self, work: int) -> Job | None:
         try:
             while self._current.is_finished:
@@ -73,6 +77,25 @@ class Steps(Activity):
             self._verdict = stop.value
             return None
         return self._current.claim(work)
+
+
+class WhileWaiting(Activity):
+    """Runs `activity` only while `steps` has nothing to do."""
+
+    def __init__(self, steps: Steps, activity: Activity) -> None:
+        self._steps, self._activity = steps, activity
+        self.share, self.delay = activity.share, activity.delay
+
+    @property
+    def is_finished(self) -> bool:
+        return self._activity.is_finished
+
+    @property
+    def is_conclusive(self) -> bool:
+        return self._activity.is_conclusive
+
+    def claim(self, work: int) -> Job | None:
+        return self._activity.claim(work) if self._steps.is_waiting else None
 
 
 def weighted(activity: Activity, share: float, delay: float = 0.0) -> Activity:

@@ -21,6 +21,9 @@ from hybridopt.trees.schedule import (
 )
 from hybridopt.trees.walker import Walker, note_position, split
 
+# Each thread has a copy of the rows. Beyond two, the copies must fit in about this.
+_MOST_BYTES = 1 << 30
+
 
 class Tree(ABC):
     """A kernel and its constants. Costs are in the frame's units."""
@@ -59,11 +62,13 @@ class Walk(Activity):
         target: float = math.inf,
         walkers: int | None = None,
         on_progress: "Callable[[Walk], None] | None" = None,
-        is_moot: Callable[[], bool] = lambda: False,
+        is_moot: "Callable[[Walk], bool]" = lambda _: False,
     ) -> None:
         """`target` caps the cutoff. By default, progress proves the bound for the whole problem."""
         self._tree, self._search, self._target, self._is_moot = tree, tree.search, target, is_moot
-        self._most_walkers = walkers or threads_for(tree.search)
+        self._most_walkers = walkers or min(
+            threads_for(tree.search), max(2, _MOST_BYTES // (2 * tree.frame.values.nbytes + 1))
+        )
         self._on_progress = on_progress or Walk._prove
         self.walkers: list[Walker] = []
         self._idle: list[Walker] = []
@@ -81,7 +86,7 @@ class Walk(Activity):
 
     @property
     def is_finished(self) -> bool:
-        return self.is_complete or self._is_moot()
+        return self.is_complete or self._is_moot(self)
 
     @property
     def is_conclusive(self) -> bool:

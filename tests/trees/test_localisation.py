@@ -10,6 +10,7 @@ from hybridopt.core.fit import Affine
 from hybridopt.fitting.start import begin
 from hybridopt.kernels.alternation import alternate
 from hybridopt.kernels.assignment_bounds import Region
+from hybridopt.kernels.gains import Pairs, bound_gains
 from hybridopt.trees.assignments import Assignments
 from hybridopt.trees.contraction import Anchor
 from hybridopt.trees.localisation import blocks_around, localising
@@ -54,10 +55,28 @@ def test_contraction_never_loses_a_better_fit(modes):
             continue
         remainder = anchor.contract(search, region, anchor.cost)
         assert remainder.bound <= least
-        assert (remainder.box[0] <= optimum).all()
-        assert (optimum <= remainder.box[1]).all()
+        assert (remainder.lower <= optimum).all()
+        assert (optimum <= remainder.upper).all()
+        labels = np.abs(frame.values[-2] - optimum @ frame.values[:-2]).argmin(axis=0)
+        assert remainder.allowed[labels, np.arange(len(labels))].all()
         shrunk += remainder.bound > 0.9 * least
     assert shrunk >= 3
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_bound_on_a_gain_holds_at_every_move(seed):
+    rng = np.random.default_rng(seed)
+    own, rival = sorted(rng.normal(size=2) * 10 ** rng.uniform(-2, 1, 2), key=abs)
+    moves = 10 ** rng.uniform(-2, 1, (1, 2))
+    residuals, labels = np.array([[own], [rival]]), np.array([0])
+    pairs, lost = Pairs(np.ones((3, 1)), residuals, labels, np.array([1]), moves), np.zeros((2, 2))
+    constant = bound_gains(pairs, rng.choice([0.25, 1.0]), lost)
+    x, y = (grid.ravel() for grid in np.meshgrid(*np.linspace(-moves[0], moves[0], 201).T))
+    delta = np.array([y + x, y - x]) / 2
+    gains = (own + delta[0]) ** 2 - (rival + delta[1]) ** 2
+    excess = np.maximum(gains, 0) - np.einsum("ji,jm,mi->i", delta, lost, delta)
+    assert excess.max() <= constant + 1e-12
+    assert constant <= excess.max() + 0.02 * max(gains.max(), 0) + 1e-12
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -71,7 +90,7 @@ def test_blocks_never_clear_a_region_that_leaves_out_a_better_fit(seed, count):
     region = Region(theta, root, 0.99 * np.linalg.norm(theta - optimum))
     tree = Assignments(search, frame, region, blocks_around(frame, anchor, count))
     walk = Walk(
-        tree, on_progress=lambda _: None, is_moot=lambda: tree.has_escaped or search.nodes > 10**5
+        tree, on_progress=lambda _: None, is_moot=lambda _: tree.has_escaped or search.nodes > 10**5
     )
     interleave(search, [walk])
     is_cleared = walk.is_complete and not tree.has_escaped
