@@ -3,6 +3,7 @@
 import json
 import statistics
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -47,7 +48,7 @@ def _switching(sizes: list[Size], seeds: int, **more: float | str) -> Cases:
 def _pwa(sizes: list[Size], seeds: int, loss: str = "l2") -> Cases:
     """Twice the seeds: even ones have a jump, and odd ones are continuous."""
     return {
-        _title("PWA", size): [
+        _title("PWA", size, *([("loss", loss)] if loss != "l2" else [])): [
             partial(pwa, *size, seed, jump=seed % 2 == 0, loss=loss) for seed in range(2 * seeds)
         ]
         for size in sizes
@@ -120,18 +121,24 @@ def against_solvers(timer: Timer, seeds: int) -> Iterator[str]:
 
 
 def on_two_threads(timer: Timer, seeds: int) -> Iterator[str]:
-    yield _header("Problem", "One thread, s", "Two threads, s", "Ratio")
+    """The ceiling is what two separate one-thread solves gain by running at once."""
+    yield _header("Problem", "One thread, s", "Two threads, s", "Ratio", "Ceiling")
     cases = _switching([(3, 6, 1000), (2, 11, 1000), (3, 4, 10**6)], seeds)
     cases |= _pwa([(2, 7, 500)], seeds) | _saturated([(6, 500)], seeds, "l0")
-    ratios = []
-    for title, makers in cases.items():
-        one, two = (
-            statistics.geometric_mean(timer.run(make, threads=count).seconds for make in makers)
-            for count in (1, 2)
-        )
-        ratios.append(one / two)
-        yield _row(title, one, two, ratios[-1])
-    yield _row("Geometric mean", "", "", statistics.geometric_mean(ratios))
+    ratios, ceilings = [], []
+    with Timer() as other, ThreadPoolExecutor(2) as pool:
+
+        def times(make: Maker) -> tuple[float, float, float]:
+            pair = [pool.submit(each.run, make, threads=1) for each in (timer, other)]
+            beside = statistics.mean(run.result().seconds for run in pair)
+            return timer.run(make, threads=1).seconds, timer.run(make, threads=2).seconds, beside
+
+        for title, makers in cases.items():
+            one, two, beside = map(statistics.geometric_mean, zip(*map(times, makers), strict=True))
+            ratios.append(one / two)
+            ceilings.append(2 * one / beside)
+            yield _row(title, one, two, ratios[-1], ceilings[-1])
+    yield _row("Geometric mean", "", "", *map(statistics.geometric_mean, (ratios, ceilings)))
 
 
 def _proofs(cases: Cases, limit: float) -> Iterator[str]:
@@ -211,7 +218,7 @@ def main(
         typer.Option(envvar="HYBRIDOPT_REFERENCE", help="Holds cases/real.jsonl and real/*.csv."),
     ] = None,
 ) -> None:
-    """Time auto against the other methods. Use an idle machine; all parts take about an hour."""
+    """Time auto against the other methods. Use an idle machine; all parts take half an hour."""
     parts = parts or [*PARTS, *(["real"] if reference else [])]
     if unknown := set(parts) - {*PARTS, "real"}:
         raise typer.BadParameter(f"there is no part {min(unknown)!r}")

@@ -5,7 +5,6 @@ better fit is below the threshold on some block. So if, on each block, all such 
 around ours, then so does every better fit. A block is a small problem, whatever the number of rows.
 """
 
-import functools
 import math
 from collections.abc import Generator
 
@@ -38,7 +37,7 @@ def localising(search: Search, frame: Frame) -> Generator[Activity, None, bool]:
 class _Attempt:
     def __init__(self, search: Search, frame: Frame) -> None:
         self._search, self._frame, self._cost = search, frame, search.objective
-        self._inside = 0.0  # a bound on the fits in the region
+        self._inside = self._outside = 0.0  # bounds on the fits in and beyond the region
 
     def is_outdated(self) -> bool:
         return self._search.objective < 0.98 * self._cost
@@ -52,56 +51,57 @@ class _Attempt:
         cutoff = frame.from_user(search.cutoff())
         remainder = anchor.contract(search, region, cutoff)
         self._inside = cutoff if remainder is None else remainder.bound
+        if not (yield from self._clear_outside(anchor, region)):
+            return False
+        if remainder is None:
+            return True
+        # What is left of a region that did shrink hangs on a few rows.
+        has_shrunk = remainder.allowed.sum() - len(anchor.own) <= 2 * _FEW_ROWS
+        walk = Walk(
+            ModeCells(search, frame, few_rows=_FEW_ROWS if has_shrunk else 0, within=remainder),
+            on_progress=lambda walk: self._prove(inside=min(walk.bound, cutoff)),
+            is_moot=lambda _: self.is_outdated(),
+        )
+        yield walk
+        return walk.is_complete
+
+    def _clear_outside(self, anchor: Anchor, region: Region) -> Generator[Activity, None, bool]:
         count, most = _block_counts(anchor, region)
-        while True:
-            patience = _usual_work(anchor) * 8 if count < most else math.inf
-            walk, tree = self._outside(anchor, region, count, patience)
-            yield walk
-            if self.is_outdated():
-                return False
+        while not self.is_outdated():
+            blocks = blocks_around(self._frame, anchor, count)
+            tree = Assignments(self._search, self._frame, region, blocks)
+            patience = 8 * _usual_work(anchor) if count < most else math.inf
+            yield (walk := self._block_walk(tree, blocks[2], patience))
             if tree.has_escaped:
                 count = most = max(1, count // 3)
             elif walk.is_complete:
-                break
+                return True
             else:
                 count = min(4 * count, most)
-        if remainder is not None:
-            # What is left of a region that did shrink hangs on a few rows.
-            has_shrunk = remainder.allowed.sum() - len(anchor.own) <= 2 * _FEW_ROWS
-            cells = ModeCells(
-                search, frame, few_rows=_FEW_ROWS if has_shrunk else 0, within=remainder
-            )
-            on_progress = functools.partial(self._prove_inside, min(cutoff, self._beyond))
-            yield (
-                walk := Walk(cells, on_progress=on_progress, is_moot=lambda _: self.is_outdated())
-            )
-            return walk.is_complete
-        return True
+        return False
 
-    def _outside(
-        self, anchor: Anchor, region: Region, count: int, patience: float
-    ) -> tuple[Walk, Assignments]:
-        """A walk over `count` blocks, which gives up at more than `patience` work a block."""
-        blocks = blocks_around(self._frame, anchor, count)
-        tree, thresholds = Assignments(self._search, self._frame, region, blocks), blocks[2]
-        self._beyond, self._blocks_done = 0.0, 0
+    def _block_walk(self, tree: Assignments, thresholds: Floats, patience: float) -> Walk:
+        """It gives up at more than `patience` work a block."""
+        count, blocks_done = len(thresholds), 0
 
         def on_progress(walk: Walk) -> None:
+            nonlocal blocks_done
             is_done = walk.finished_roots(count)
+            blocks_done = int(is_done.sum())
             # A fit outside the region costs at least the threshold on each block that is done.
             proved = float(thresholds[is_done].sum()) * (1 - count * EPS)
-            self._beyond, self._blocks_done = walk.bound if count == 1 else proved, is_done.sum()
             if not tree.has_escaped:
-                self._search.prove(self._frame.to_user(min(self._inside, self._beyond)))
+                self._prove(outside=walk.bound if count == 1 else proved)
 
         def is_moot(walk: Walk) -> bool:
-            is_slow = walk.work > patience * (1 + self._blocks_done)
+            is_slow = walk.work > patience * (1 + blocks_done)
             return tree.has_escaped or is_slow or self.is_outdated()
 
-        return Walk(tree, on_progress=on_progress, is_moot=is_moot), tree
+        return Walk(tree, on_progress=on_progress, is_moot=is_moot)
 
-    def _prove_inside(self, elsewhere: float, walk: Walk) -> None:
-        self._search.prove(self._frame.to_user(min(walk.bound, elsewhere)))
+    def _prove(self, *, inside: float = 0.0, outside: float = 0.0) -> None:
+        self._inside, self._outside = max(self._inside, inside), max(self._outside, outside)
+        self._search.prove(self._frame.to_user(min(self._inside, self._outside)))
 
 
 def _block_counts(anchor: Anchor, region: Region) -> tuple[int, int]:
