@@ -31,7 +31,7 @@ def _sizes(pairs: Pairs, row: int, rival: int) -> tuple[float, float]:
 
 @lean_entry
 def keep_gaining(pairs: Pairs, inverse: Floats, square: float) -> int:
-    """Limit the moves to delta' inverse^-1 delta <= square; bring those that can gain to the front."""
+    """Limit the moves to delta' inverse^-1 delta <= square; put the pairs that can gain first."""
     values, _, labels, keys, moves = pairs
     p, modes, kept = len(values) - 2, len(pairs.residuals), 0
     for at in range(len(keys)):

@@ -40,7 +40,7 @@ class Remainder:
 
 @dataclass(frozen=True, eq=False)
 class _Ellipsoid:
-    """delta' inverse^-1 delta <= square. In the metric G, `equivalent` gives the same mean width."""
+    """delta' inverse^-1 delta <= square. In the metric G, `equivalent` is as wide on average."""
 
     inverse: Floats
     square: float
@@ -95,7 +95,7 @@ class Anchor:
         # With D = move^2 rows / size, a typical row's residual can move by `move`.
         smallest = 4 * noise * rows / self.theta.size
         square = max(0.05 * separation * rows / self.theta.size, smallest)
-        pairs, inverse = self._pairs(step), np.linalg.inv(self._metric)
+        pairs, inverse = self._pairs(step), _inverse(self._metric)
         while square > smallest:
             pairs = _within(pairs, _Ellipsoid(inverse, square, square))
             shrunk = self._shrink(pairs, 0.0, copies=step)
@@ -108,7 +108,7 @@ class Anchor:
     def contract(self, search: Search, region: Region, cutoff: float) -> Remainder | None:
         """None if no fit in the region beats the cutoff."""
         square = (region.radius * _MARGIN) ** 2
-        current = _Ellipsoid(np.linalg.inv(self._metric), square, square)
+        current = _Ellipsoid(_inverse(self._metric), square, square)
         halves = current.half_widths()
         # The frame's rounding moves the norm of the residuals by at most this, in the region.
         blur = 2 * self._frame.blur * self._size * (1 + np.abs(self.theta).sum() + halves.sum())
@@ -147,10 +147,14 @@ class Anchor:
             constant = _MARGIN * copies * bound_gains(pairs, steepest, lost)
             kept = (1 - _SET_ASIDE) * self._metric - _MARGIN * copies * lost
             if np.linalg.eigvalsh(kept - _LEAST_KEPT * self._metric)[0] > 0:
-                inverse, square = np.asarray(np.linalg.inv(kept), np.float64), excess + constant
+                inverse, square = _inverse(kept), excess + constant
                 widening = float(np.vdot(inverse, self._metric)) / len(kept)
                 return _Ellipsoid(inverse, square, square * widening)
         return None
+
+
+def _inverse(matrix: Floats) -> Floats:
+    return np.asarray(np.linalg.inv(matrix), np.float64)
 
 
 def _within(pairs: Pairs, ellipsoid: _Ellipsoid) -> Pairs:
