@@ -65,11 +65,11 @@ class Assignments(Tree):
     def take_news(self, walker: Walker, outcome: int) -> float:
         theta = walker.scratch.theta
         if outcome == st.LEAF:
-            offer_polished(self.search, self.frame.design, theta.copy())
+            offer_polished(self.search, self.frame, theta.copy())
             return float(walker.scratch.report[REPORTED])
         if outcome == st.ESCAPED:
             self.has_escaped = True
-            offer_polished(self.search, self.frame.design, self.frame.to_design(theta))
+            offer_polished(self.search, self.frame, self.frame.to_design(theta))
             return 0.0
         return math.inf
 

@@ -47,10 +47,15 @@ class Frame:
         chain = min(rows, BLOCK + rows // BLOCK)
         return float(5 * math.sqrt(size) * self.blur + (chain + 2 * size * size) * EPS)
 
+    @property
+    def sums_width(self) -> int:
+        """The entries in one mode's sums, as `kernels.mode_sums` lays them out."""
+        size = len(self.values) - 1
+        return size * (size + 1) // 2 + 2
+
     def sums_between(self, edges: Ints, values: Floats | None = None) -> Floats:
         """The sums of each run of rows, in this order or that of a permutation `values`."""
-        size = len(self.values) - 1
-        sums = np.zeros((len(edges) - 1, size * (size + 1) // 2 + 2))
+        sums = np.zeros((len(edges) - 1, self.sums_width))
         sum_runs(self.values if values is None else values, edges, sums)
         return sums
 

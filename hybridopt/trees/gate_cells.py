@@ -53,18 +53,15 @@ class GateCells(Tree):
         self._conflicts: deque[tuple[Ints, bytes]] = deque(maxlen=_MOST_CONFLICTS)
 
     def start(self) -> Walker:
-        (duels, rank), modes, size = (
-            self._rules.guide.shape,
-            self.frame.design.modes,
-            len(self.frame.values) - 1,
-        )
+        duels, rank = self._rules.guide.shape
+        modes = self.frame.design.modes
         walker = new_walker(
             self._values.copy(),
             modes,
-            p=size - 1,
+            p=len(self.frame.origin),
             units=duels,
             cell=2 * rank,
-            sums=size * (size + 1) // 2 + 2,
+            sums=self.frame.sums_width,
             options=2 * rank + modes,
         )
         self._follow_best_fit()

@@ -11,9 +11,9 @@ from hybridopt.core.search import SLICE_OPERATIONS, Search
 from hybridopt.core.types import Floats
 from hybridopt.fitting.first_gate import offer_first_gate
 from hybridopt.fitting.local_search import Starts, fit_operations, make_starts
-from hybridopt.fitting.standardise import kernel_data
 from hybridopt.fitting.start import begin
 from hybridopt.kernels.alternation import alternate
+from hybridopt.trees.frame import Frame
 from hybridopt.trees.schedule import MILLISECOND, Activity, Job
 
 
@@ -23,12 +23,11 @@ def best_modes(search: Search, design: Design) -> Floats:
     return design.from_data(search.best[0].modes)
 
 
-def offer_polished(search: Search, design: Design, theta: Floats) -> None:
+def offer_polished(search: Search, frame: Frame, theta: Floats) -> None:
     """Offer switching or saturated modes, after some alternation. Overwrites `theta`."""
+    design = frame.design
     if len(design.y) > 0:
-        alternate(
-            kernel_data(design), theta, search.next_slice(fit_operations(design), are_nodes=False)
-        )
+        alternate(frame.data, theta, search.next_slice(fit_operations(design), are_nodes=False))
     search.offer(Fit(design.to_data(theta)))
 
 

@@ -54,14 +54,13 @@ class ModeCells(Tree):
 
     def start(self) -> Walker:
         modes, size = self._rules.guide.shape
-        sums = size * (size + 1) // 2 + 2
         walker = new_walker(
             self.frame.values.copy(),
             modes,
             p=size - 1,
             units=modes,
             cell=2 * size,
-            sums=sums,
+            sums=self.frame.sums_width,
             options=size + modes + 1,
         )
         if (within := self._within) is not None:
@@ -82,7 +81,7 @@ class ModeCells(Tree):
         theta = walker.scratch.theta
         if outcome in (st.FOUND, st.LEAF):
             theta = self.frame.to_design(theta) if outcome == st.FOUND else theta.copy()
-            offer_polished(self.search, self.frame.design, theta)
+            offer_polished(self.search, self.frame, theta)
         self._follow_best_fit()
         return float(walker.scratch.report[REPORTED]) if outcome == st.LEAF else math.inf
 
