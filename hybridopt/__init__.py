@@ -3,13 +3,18 @@
 The public interface is the names in `__all__`. Every other module is internal.
 """
 
-from hybridopt import instances, risk
-from hybridopt.api import method_names, solve, why_not
-from hybridopt.arx import ARX, Scores
+from hybridopt import _moved, instances, risk  # noqa: F401
+from hybridopt.api.checking import Check, check
+from hybridopt.api.modelling import Model, build_model, formulation_names
+from hybridopt.api.solving import method_names, solve, why_not
+from hybridopt.api.sweeping import Sweep, sweep
 from hybridopt.bench.compare import Comparison, Conflict, compare
-from hybridopt.checking import Check, check
 from hybridopt.core.box import Box
-from hybridopt.core.problems import (
+from hybridopt.core.status import Status
+from hybridopt.core.version import VERSION as __version__
+from hybridopt.io.arx import ARX, Scores
+from hybridopt.io.frames import read_table
+from hybridopt.problems import (
     BoundedErrorProblem,
     HingeProblem,
     Problem,
@@ -17,13 +22,8 @@ from hybridopt.core.problems import (
     SaturatedProblem,
     SwitchingProblem,
 )
-from hybridopt.core.result import FitWarning, Result, load_result
-from hybridopt.core.status import Status
-from hybridopt.core.version import VERSION as __version__
-from hybridopt.io.frames import read_table
-from hybridopt.modelling import Model, build_model, formulation_names
-from hybridopt.reading.summary import Summary
-from hybridopt.sweeping import Sweep, sweep
+from hybridopt.results.result import FitWarning, Result, load_result
+from hybridopt.results.summary import Summary
 
 __all__ = [
     "ARX",

@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 
 from hybridopt.core.design import Design
-from hybridopt.core.formulation import Order
+from hybridopt.core.formulation import ModelRequest
 from hybridopt.core.types import Floats, Ints
 
 from . import _constants
@@ -33,8 +33,8 @@ def within(residual: Any, allowance: Any) -> list[Any]:
 class Modes:
     """Binaries that put each group of rows in one mode, and big-M rows for its errors there."""
 
-    def __init__(self, order: Order, group_of_row: Ints) -> None:
-        design = order.design
+    def __init__(self, request: ModelRequest, group_of_row: Ints) -> None:
+        design = request.design
         self.labelling = Labelling(group_of_row, np.arange(design.modes), design.modes > 1)
         groups, width = self.labelling.shape
         theta, self.components = state_theta(design)
@@ -48,7 +48,7 @@ class Modes:
             self.takes = cp.hstack([1 - cp.sum(choice, axis=1, keepdims=True), choice])
         else:
             self.constraints.append(choice == 1)
-        if order.break_symmetry:
+        if request.break_symmetry:
             self.constraints += [choice[g, g:] == 0 for g in range(min(groups, design.modes - 1))]
         self.components["assigned"] = self.takes[group_of_row]
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
-from hybridopt.core.formulation import Built, Order, Point, Values
+from hybridopt.core.formulation import BuiltModel, ModelRequest, Point, Values
 
 from ._choices import Choices
 from ._constants import GatePoints
@@ -13,10 +13,12 @@ from ._regression import Regression, linear
 from ._switching import largest_m, state_modes
 
 
-def state_pwa(order: Order, way: type[Choices], errors: type[Regression] = Regression) -> Built:
-    design, regression = order.design, errors("pwa", order)
+def state_pwa(
+    request: ModelRequest, way: type[Choices], errors: type[Regression] = Regression
+) -> BuiltModel:
+    design, regression = request.design, errors("pwa", request)
     model, gate = regression.model, GatePoints.of(design)
-    choices = state_modes(order, regression, way, gate.group_of_row)
+    choices = state_modes(request, regression, way, gate.group_of_row)
     gate_variables = _state_hyperplanes(choices, gate) if gate.pairs else {}
     model.sizes = pyo.ConstraintList()
     if design.min_size and design.modes > 1:
@@ -31,7 +33,7 @@ def state_pwa(order: Order, way: type[Choices], errors: type[Regression] = Regre
         faces = {"gate_face": gate.faces(point.gate)} if gate.pairs else {}
         return choices.labelling.encode(point) | faces
 
-    return Built(
+    return BuiltModel(
         model=model,
         components=regression.components() | choices.state_assigned(),
         variables=regression.variables() | {"choice": choices.binaries} | gate_variables,

@@ -4,7 +4,7 @@ from typing import Any
 
 import pyomo.environ as pyo
 
-from hybridopt.core.formulation import Order
+from hybridopt.core.formulation import ModelRequest
 from hybridopt.core.types import Floats
 
 from . import _constants
@@ -24,9 +24,9 @@ def linear(coefficients: Floats, variables: list[Any], negligible: float = NEGLI
 class Regression:
     """A model with `theta[k, j]` in the box, and an `error[i] >= 0` that row i pays for."""
 
-    def __init__(self, name: str, order: Order) -> None:
-        design = self.design = order.design
-        self.tick, self.big_m = order.tick, _constants.big_m(design).tolist()
+    def __init__(self, name: str, request: ModelRequest) -> None:
+        design = self.design = request.design
+        self.tick, self.big_m = request.tick, _constants.big_m(design).tolist()
         limits, modes = design.limit.tolist(), range(design.modes)
         model = self.model = pyo.ConcreteModel(name)
         model.theta = pyo.Var(

@@ -4,7 +4,7 @@ import numpy as np
 import pyomo.environ as pyo
 
 from hybridopt.core.design import LOSS_POWER
-from hybridopt.core.formulation import Built, Order
+from hybridopt.core.formulation import BuiltModel, ModelRequest
 from hybridopt.core.scoring import OUTLIER
 
 from . import _constants
@@ -13,11 +13,11 @@ from ._regression import Regression
 
 
 def state_saturated(
-    order: Order, way: type[Choices], errors: type[Regression] = Regression
-) -> Built:
-    design, regression = order.design, errors("saturated", order)
+    request: ModelRequest, way: type[Choices], errors: type[Regression] = Regression
+) -> BuiltModel:
+    design, regression = request.design, errors("saturated", request)
     model, epsilon, rows = regression.model, float(design.epsilon), range(len(design.y))
-    choices = way(model, np.array(rows), np.array([0, OUTLIER]), order.tick)
+    choices = way(model, np.array(rows), np.array([0, OUTLIER]), request.tick)
     can_fit = _constants.can_fit(design)
     if design.loss != "l0":
         regression.state_errors([epsilon] * len(rows), are_scalars=way.is_transformed)
@@ -32,7 +32,7 @@ def state_saturated(
     prices = (design.weights * epsilon ** LOSS_POWER[design.loss]).tolist()
     regression.set_cost(pyo.quicksum(prices[row] * choices.takes(row, 1) for row in rows))
     choices.finish()
-    return Built(
+    return BuiltModel(
         model=model,
         components=regression.components() | {"outlier": model.outlier},
         variables=regression.variables() | {"choice": choices.binaries},

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hybridopt.core.formulation import Built, Order
+from hybridopt.core.formulation import BuiltModel, ModelRequest
 from hybridopt.core.types import Ints
 
 from ._choices import Choices
@@ -10,13 +10,13 @@ from ._regression import Regression
 
 
 def state_switching(
-    order: Order, way: type[Choices], errors: type[Regression] = Regression
-) -> Built:
-    regression = errors("switching", order)
-    choices = state_modes(order, regression, way, np.arange(len(order.design.y)))
+    request: ModelRequest, way: type[Choices], errors: type[Regression] = Regression
+) -> BuiltModel:
+    regression = errors("switching", request)
+    choices = state_modes(request, regression, way, np.arange(len(request.design.y)))
     regression.set_cost()
     choices.finish()
-    return Built(
+    return BuiltModel(
         model=regression.model,
         components=regression.components() | choices.state_assigned(),
         variables=regression.variables() | {"choice": choices.binaries},
@@ -27,17 +27,17 @@ def state_switching(
 
 
 def state_modes(
-    order: Order, regression: Regression, way: type[Choices], group_of_row: Ints
+    request: ModelRequest, regression: Regression, way: type[Choices], group_of_row: Ints
 ) -> Choices:
     """Each group takes a mode, and each of its rows pays for its residual there."""
-    design = order.design
-    choices = way(regression.model, group_of_row, np.arange(design.modes), order.tick)
+    design = request.design
+    choices = way(regression.model, group_of_row, np.arange(design.modes), request.tick)
     largest = regression.big_m if way.is_transformed else None
     regression.state_errors(largest, are_scalars=way.is_transformed)
     for row in np.flatnonzero(design.weights).tolist():
         for mode in range(design.modes):
             regression.charge(choices, int(group_of_row[row]), row, mode)
-    if order.break_symmetry:
+    if request.break_symmetry:
         choices.break_symmetry()
     return choices
 

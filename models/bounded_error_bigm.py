@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 import pyomo.environ as pyo
 
-from hybridopt.core.formulation import Built, Order, Point, Values
+from hybridopt.core.formulation import BuiltModel, ModelRequest, Point, Values
 
 from ._choices import BigM
 from ._regression import Regression
@@ -21,10 +21,10 @@ from ._regression import Regression
 SUMMARY = "the big-M model"
 
 
-def build(order: Order) -> Built:
-    design, regression = order.design, Regression("bounded_error", order)
+def build(request: ModelRequest) -> BuiltModel:
+    design, regression = request.design, Regression("bounded_error", request)
     model, epsilon, modes = regression.model, float(design.epsilon), range(design.modes)
-    choices = BigM(model, np.arange(len(design.y)), np.array(modes), order.tick)
+    choices = BigM(model, np.arange(len(design.y)), np.array(modes), request.tick)
     model.used = pyo.Var(modes, domain=pyo.Binary)
     model.used[0].setlb(1)
     model.in_order = pyo.Constraint(modes[1:], rule=lambda m, k: m.used[k] <= m.used[k - 1])
@@ -34,7 +34,7 @@ def build(order: Order) -> Built:
             regression.limit_residual(choices, row, row, mode, epsilon, max(big_m - epsilon, 0.0))
             if mode > 0:
                 model.only_used.add(choices.takes(row, mode) <= model.used[mode])
-    if order.break_symmetry:
+    if request.break_symmetry:
         choices.break_symmetry()
     regression.set_cost(sum(model.used.values()))
 
@@ -47,7 +47,7 @@ def build(order: Order) -> Built:
         return choices.labelling.encode(point) | {"used": 1.0 * (modes <= point.labels.max())}
 
     used = list(model.used.values())
-    return Built(
+    return BuiltModel(
         model=model,
         components=regression.components() | choices.state_assigned() | {"used": model.used},
         variables=regression.variables() | {"choice": choices.binaries, "used": used},

@@ -26,7 +26,7 @@ import numpy as np
 import pyomo.environ as pyo
 
 from hybridopt.core.fit import turned_hinges
-from hybridopt.core.formulation import Built, Order, Point, Values
+from hybridopt.core.formulation import BuiltModel, ModelRequest, Point, Values
 
 from . import _constants
 from ._regression import Regression
@@ -34,8 +34,8 @@ from ._regression import Regression
 SUMMARY = "the big-M model"
 
 
-def build(order: Order) -> Built:
-    design, regression = order.design, Regression("hinge", order)
+def build(request: ModelRequest) -> BuiltModel:
+    design, regression = request.design, Regression("hinge", request)
     model, rows, hinges = regression.model, range(len(design.y)), range(1, design.modes)
     model.convex = pyo.Var(hinges, domain=pyo.Binary)
     model.on = pyo.Var(rows, hinges, domain=pyo.Binary, dense=False)
@@ -60,24 +60,24 @@ def build(order: Order) -> Built:
         "convex": list(model.convex.values()),
         "on": [[model.on[i, j] for j in hinges] for i in rows],
     }
-    if order.break_symmetry:
+    if request.break_symmetry:
         variables["turned"] = _break_symmetry(regression)
 
     def encode(point: Point) -> Values:
         assert point.signs is not None
         theta, signs = point.theta, point.signs
         values: Values = {}
-        if order.break_symmetry:
+        if request.break_symmetry:
             is_on = theta[1:] @ design.basis.matrix[:, 0] > 0
             theta = turned_hinges(theta, signs, is_on)
             ranking = np.lexsort([theta[1:, -1], -signs])
             theta, signs = theta[np.r_[0, ranking + 1]], signs[ranking]
             values["turned"] = np.where(is_on[ranking], 1.0, 0.0)
         on = np.where(design.basis.matrix.T @ theta[1:].T > 0, 1.0, 0.0)
-        on[0] *= not order.break_symmetry  # whatever the rounding
+        on[0] *= not request.break_symmetry  # whatever the rounding
         return values | {"on": on, "convex": np.where(signs > 0, 1.0, 0.0)}
 
-    return Built(
+    return BuiltModel(
         model=model,
         components=regression.components() | {"on": model.on, "convex": model.convex},
         variables=variables,

@@ -16,7 +16,7 @@ The model is a relaxation: rows on a hyperplane may take either side, and for th
 the hyperplanes need not come from one gate. Cuts remove such labelings as they appear.
 """
 
-from hybridopt.core.formulation import Built, Order
+from hybridopt.core.formulation import BuiltModel, ModelRequest
 
 from ._choices import BigM
 from ._pwa import state_pwa
@@ -24,5 +24,5 @@ from ._pwa import state_pwa
 SUMMARY = "the big-M model"
 
 
-def build(order: Order) -> Built:
-    return state_pwa(order, BigM)
+def build(request: ModelRequest) -> BuiltModel:
+    return state_pwa(request, BigM)

@@ -10,7 +10,7 @@ The rows of g are the gate's distinct points, scaled to [-1, 1]. f picks an entr
 import cvxpy as cp
 import numpy as np
 
-from hybridopt.core.formulation import Built, Order, Point, Values
+from hybridopt.core.formulation import BuiltModel, ModelRequest, Point, Values
 
 from ._constants import GatePoints
 from ._cvxpy import Modes
@@ -18,9 +18,9 @@ from ._cvxpy import Modes
 SUMMARY = "the big-M model in cvxpy"
 
 
-def build(order: Order) -> Built:
-    design, gate = order.design, GatePoints.of(order.design)
-    modes = Modes(order, gate.group_of_row)
+def build(request: ModelRequest) -> BuiltModel:
+    design, gate = request.design, GatePoints.of(request.design)
+    modes = Modes(request, gate.group_of_row)
     constraints, variables = modes.constraints, modes.variables
     if design.min_size:
         constraints.append(np.bincount(gate.group_of_row) @ modes.takes >= design.min_size)
@@ -40,7 +40,7 @@ def build(order: Order) -> Built:
         faces = {"gate_face": gate.faces(point.gate)} if gate.pairs else {}
         return modes.labelling.encode(point) | faces
 
-    return Built(
+    return BuiltModel(
         model=cp.Problem(cp.Minimize(modes.cost), constraints),
         components=modes.components,
         variables=variables,

@@ -8,7 +8,7 @@ with M_i = |y_i| + sum_j limit_j |x_ij| as in `switching_perspective`. The gate 
 a perspective of, so it is that of `pwa_bigm`, with G_i = |g_i|_1 + B and the same cuts.
 """
 
-from hybridopt.core.formulation import Built, Order
+from hybridopt.core.formulation import BuiltModel, ModelRequest
 
 from ._choices import BigMWithEveryBinary
 from ._pwa import state_pwa
@@ -17,5 +17,5 @@ from ._regression import PerspectiveRegression
 SUMMARY = "the perspective model"
 
 
-def build(order: Order) -> Built:
-    return state_pwa(order, BigMWithEveryBinary, PerspectiveRegression)
+def build(request: ModelRequest) -> BuiltModel:
+    return state_pwa(request, BigMWithEveryBinary, PerspectiveRegression)

@@ -7,7 +7,7 @@ The cost, the scaling max_j |v_j| = 1 with |b| <= B, and the cuts are those of `
 of its constants M and G is needed, since a slack that is not forced to 0 has no limit.
 """
 
-from hybridopt.core.formulation import SOS, Built, Order
+from hybridopt.core.formulation import SOS, BuiltModel, ModelRequest
 
 from ._choices import Sos1
 from ._pwa import state_pwa
@@ -16,5 +16,5 @@ SUMMARY = "the SOS1 model"
 NEEDS = SOS
 
 
-def build(order: Order) -> Built:
-    return state_pwa(order, Sos1)
+def build(request: ModelRequest) -> BuiltModel:
+    return state_pwa(request, Sos1)

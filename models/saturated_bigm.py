@@ -11,7 +11,7 @@ between |y_i| - R_i and M_i = |y_i| + R_i in size. A row whose least residual ex
 outlier throughout the box. It needs no constraint, so a wild y_i makes no wild M.
 """
 
-from hybridopt.core.formulation import Built, Order
+from hybridopt.core.formulation import BuiltModel, ModelRequest
 
 from ._choices import BigM
 from ._saturated import state_saturated
@@ -19,5 +19,5 @@ from ._saturated import state_saturated
 SUMMARY = "the big-M model"
 
 
-def build(order: Order) -> Built:
-    return state_saturated(order, BigM)
+def build(request: ModelRequest) -> BuiltModel:
+    return state_saturated(request, BigM)

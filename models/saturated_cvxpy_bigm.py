@@ -12,7 +12,7 @@ import cvxpy as cp
 import numpy as np
 
 from hybridopt.core.design import LOSS_POWER
-from hybridopt.core.formulation import Built, Order
+from hybridopt.core.formulation import BuiltModel, ModelRequest
 from hybridopt.core.scoring import OUTLIER
 
 from . import _constants
@@ -22,8 +22,8 @@ from ._labelling import Labelling
 SUMMARY = "the big-M model in cvxpy"
 
 
-def build(order: Order) -> Built:
-    design = order.design
+def build(request: ModelRequest) -> BuiltModel:
+    design = request.design
     count, epsilon, can_fit = len(design.y), design.epsilon, _constants.can_fit(design)
     theta, components = state_theta(design)
     inlier = cp.Variable(count, name="inlier", boolean=True)
@@ -41,7 +41,7 @@ def build(order: Order) -> Built:
         residual = design.y[can_fit] - design.basis.matrix.T[can_fit] @ theta[0]
         constraints += within(residual, allowance[can_fit])
     labelling = Labelling(np.arange(count), np.array([OUTLIER, 0]), is_first_implied=True)
-    return Built(
+    return BuiltModel(
         model=cp.Problem(cp.Minimize(cost), constraints),
         components=components | {"outlier": 1 - inlier},
         variables=variables,

@@ -8,7 +8,7 @@ For p = 0, e_i is epsilon and costs nothing. There is no M. As in `switching_ind
 back end can hand it to a solver.
 """
 
-from hybridopt.core.formulation import INDICATORS, Built, Order
+from hybridopt.core.formulation import INDICATORS, BuiltModel, ModelRequest
 
 from ._disjunctions import Disjunctions
 from ._saturated import state_saturated
@@ -17,5 +17,5 @@ SUMMARY = "the model with indicator constraints"
 NEEDS = INDICATORS
 
 
-def build(order: Order) -> Built:
-    return state_saturated(order, Disjunctions)
+def build(request: ModelRequest) -> BuiltModel:
+    return state_saturated(request, Disjunctions)

@@ -9,7 +9,7 @@ with z_ik = 0 says nothing about mode k. The cost is least when each row takes i
 z_i0 is eliminated, which leaves two modes with one binary a row.
 """
 
-from hybridopt.core.formulation import Built, Order
+from hybridopt.core.formulation import BuiltModel, ModelRequest
 
 from ._choices import BigM
 from ._switching import state_switching
@@ -17,5 +17,5 @@ from ._switching import state_switching
 SUMMARY = "the big-M model"
 
 
-def build(order: Order) -> Built:
-    return state_switching(order, BigM)
+def build(request: ModelRequest) -> BuiltModel:
+    return state_switching(request, BigM)

@@ -9,16 +9,16 @@ M = |y| + |X| limit holds each row's largest residual in the box.
 import cvxpy as cp
 import numpy as np
 
-from hybridopt.core.formulation import Built, Order
+from hybridopt.core.formulation import BuiltModel, ModelRequest
 
 from ._cvxpy import Modes
 
 SUMMARY = "the big-M model in cvxpy"
 
 
-def build(order: Order) -> Built:
-    modes = Modes(order, np.arange(len(order.design.y)))
-    return Built(
+def build(request: ModelRequest) -> BuiltModel:
+    modes = Modes(request, np.arange(len(request.design.y)))
+    return BuiltModel(
         model=cp.Problem(cp.Minimize(modes.cost), modes.constraints),
         components=modes.components,
         variables=modes.variables,

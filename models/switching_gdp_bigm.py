@@ -9,7 +9,7 @@ inequality over the variables' ranges, which gives R_i + y_i for one sign of the
 R_i - y_i for the other. One of the two is M_i, and the other is smaller.
 """
 
-from hybridopt.core.formulation import Built, Order
+from hybridopt.core.formulation import BuiltModel, ModelRequest
 
 from ._disjunctions import DisjunctionsByBigM
 from ._switching import state_switching
@@ -17,5 +17,5 @@ from ._switching import state_switching
 SUMMARY = "the disjunctive model by big-M"
 
 
-def build(order: Order) -> Built:
-    return state_switching(order, DisjunctionsByBigM)
+def build(request: ModelRequest) -> BuiltModel:
+    return state_switching(request, DisjunctionsByBigM)

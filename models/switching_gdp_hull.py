@@ -10,7 +10,7 @@ The constants are the box and M_i = |y_i| + sum_j limit_j |x_ij|, the largest re
 relaxation of one row is tighter, but the variables number rows times modes times coefficients.
 """
 
-from hybridopt.core.formulation import Built, Order
+from hybridopt.core.formulation import BuiltModel, ModelRequest
 
 from ._disjunctions import DisjunctionsByHull
 from ._switching import state_switching
@@ -18,5 +18,5 @@ from ._switching import state_switching
 SUMMARY = "the disjunctive model by convex hull"
 
 
-def build(order: Order) -> Built:
-    return state_switching(order, DisjunctionsByHull)
+def build(request: ModelRequest) -> BuiltModel:
+    return state_switching(request, DisjunctionsByHull)

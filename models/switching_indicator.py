@@ -8,7 +8,7 @@ There is no constant but the box. The model keeps its disjunctions, and our back
 for the solver. Pyomo's own interfaces cannot, and some of them would silently leave them out.
 """
 
-from hybridopt.core.formulation import INDICATORS, Built, Order
+from hybridopt.core.formulation import INDICATORS, BuiltModel, ModelRequest
 
 from ._disjunctions import Disjunctions
 from ._switching import state_switching
@@ -17,5 +17,5 @@ SUMMARY = "the model with indicator constraints"
 NEEDS = INDICATORS
 
 
-def build(order: Order) -> Built:
-    return state_switching(order, Disjunctions)
+def build(request: ModelRequest) -> BuiltModel:
+    return state_switching(request, Disjunctions)

@@ -10,7 +10,7 @@ of `switching_bigm`. At fractional z an error costs e^2 / z, the convex envelope
 switched on and off. Absolute loss is its own perspective, so there t = e and the model is linear.
 """
 
-from hybridopt.core.formulation import Built, Order
+from hybridopt.core.formulation import BuiltModel, ModelRequest
 
 from ._choices import BigMWithEveryBinary
 from ._regression import PerspectiveRegression
@@ -19,5 +19,5 @@ from ._switching import state_switching
 SUMMARY = "the perspective model"
 
 
-def build(order: Order) -> Built:
-    return state_switching(order, BigMWithEveryBinary, PerspectiveRegression)
+def build(request: ModelRequest) -> BuiltModel:
+    return state_switching(request, BigMWithEveryBinary, PerspectiveRegression)

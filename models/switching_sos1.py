@@ -9,7 +9,7 @@ up any residual. The model has no constant but the box: the solver branches on t
 an M of its own from the box.
 """
 
-from hybridopt.core.formulation import SOS, Built, Order
+from hybridopt.core.formulation import SOS, BuiltModel, ModelRequest
 
 from ._choices import Sos1
 from ._switching import state_switching
@@ -18,5 +18,5 @@ SUMMARY = "the SOS1 model"
 NEEDS = SOS
 
 
-def build(order: Order) -> Built:
-    return state_switching(order, Sos1)
+def build(request: ModelRequest) -> BuiltModel:
+    return state_switching(request, Sos1)

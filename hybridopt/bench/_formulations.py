@@ -3,13 +3,13 @@
 import gc
 from collections.abc import Iterator
 
+from hybridopt.api.modelling import build_model, formulation_names
 from hybridopt.bench._summaries import by_size, root_nodes_and_time
 from hybridopt.bench._tables import header, row
-from hybridopt.core.problems import Problem
+from hybridopt.bench.report.runs import Run
+from hybridopt.bench.studies.study import Study
 from hybridopt.instances import generate
-from hybridopt.modelling import build_model, formulation_names
-from hybridopt.report.runs import Run
-from hybridopt.studies.study import Study
+from hybridopt.problems import Problem
 
 _SOLVERS = {"highs": "HiGHS", "scip": "SCIP", "gurobi": "Gurobi"}
 

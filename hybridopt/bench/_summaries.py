@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from hybridopt.bench._tables import header, row
-from hybridopt.report.runs import UNSUPPORTED, Run
+from hybridopt.bench.report.runs import UNSUPPORTED, Run
 
 Groups = dict[str, list[Run]]
 

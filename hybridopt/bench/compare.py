@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from hybridopt import api
+from hybridopt.api import solving
 from hybridopt.core import storage
 from hybridopt.core.box import contains
 from hybridopt.core.errors import InputError, RefusedError
-from hybridopt.core.problems import Problem
-from hybridopt.core.result import Result
 from hybridopt.core.scoring import score
-from hybridopt.core.search import Observer
 from hybridopt.core.settings import Settings, make_settings
 from hybridopt.core.status import Status
 from hybridopt.methods import _catalogue
+from hybridopt.problems import Problem
+from hybridopt.results.result import Result
+from hybridopt.tracking.search import Observer
 
 _DEFAULT_METHODS = ("auto", "enumerate", "bnb", "klinreg", "sampling", "bigm")
 _DEFAULTS_BY_KIND = {
@@ -78,7 +78,7 @@ def compare(
 
 
 def _expand(methods: Iterable[str] | None, problem: Problem) -> list[str]:
-    api._check_problem(problem)
+    solving._check_problem(problem)
     if isinstance(methods, str):
         methods = [methods]
     names: list[str] = []
@@ -106,7 +106,7 @@ def _run_comparison(
             skipped[name] = "the comparison was interrupted"
             continue
         try:
-            results[name] = api._run(problem, name, settings, observer=watch(name))
+            results[name] = solving._run(problem, name, settings, observer=watch(name))
             is_interrupted = results[name].status is Status.INTERRUPTED
         except RefusedError as refusal:
             skipped[name] = str(refusal)
@@ -115,7 +115,7 @@ def _run_comparison(
 
 def _conflicts(problem: Problem, results: list[Result]) -> Iterator[Conflict]:
     for found in results:
-        fit = api._fit_of(found, problem)
+        fit = solving._fit_of(found, problem)
         scored = None if fit is None else score(problem, fit)
         if fit is None or scored is None:
             continue

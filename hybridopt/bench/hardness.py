@@ -6,14 +6,15 @@ from pathlib import Path
 
 import typer
 
-from hybridopt import api, instances
-from hybridopt.backends import _session
+from hybridopt import instances
+from hybridopt.api import solving
+from hybridopt.api.modelling import build_model
 from hybridopt.bench._tables import header, row
 from hybridopt.core.errors import RefusedError
-from hybridopt.core.search import Search
 from hybridopt.core.settings import make_settings
 from hybridopt.methods import _catalogue
-from hybridopt.modelling import build_model
+from hybridopt.mip.solvers import _session
+from hybridopt.tracking.search import Search
 
 METHODS = ("auto", "enumerate", "bnb", "bigm:highs", "bigm:scip", "bigm:gurobi")
 LIMIT, SOLVER_LIMIT, SEEDS = 10.0, 2.0, 4
@@ -36,7 +37,9 @@ def seconds_to_decide(method: str, count: int) -> float | None:
 
 
 def seconds_to_prove(method: str, rows: int) -> float | None:
-    result = api.solve(instances.generate("switching", rows=rows).problem, method, LIMIT, threads=1)
+    result = solving.solve(
+        instances.generate("switching", rows=rows).problem, method, LIMIT, threads=1
+    )
     return result.runtime if result.status.startswith("optimal") else None
 
 

@@ -11,12 +11,13 @@ from typing import Annotated
 
 import typer
 
-from hybridopt import api, instances
+from hybridopt import instances
+from hybridopt.api import solving
 from hybridopt.core.errors import RefusedError
-from hybridopt.core.result import Result
 from hybridopt.core.status import Status
 from hybridopt.instances import Instance, _generate, _stored
 from hybridopt.instances._instance import fit_of, rescored
+from hybridopt.results.result import Result
 
 
 def every_instance(pattern: str) -> Iterator[Instance]:
@@ -54,7 +55,7 @@ def main(
             if instance.optimum is not None and instance.best_fit is not None:
                 break
             try:
-                result = api.solve(
+                result = solving.solve(
                     instance.problem, method, time_limit, threads=threads, start=start
                 )
             except RefusedError:

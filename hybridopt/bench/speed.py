@@ -12,11 +12,11 @@ import typer
 
 from hybridopt.bench import _summaries
 from hybridopt.bench._formulations import build_times, side_by_side
-from hybridopt.report.runs import Run, read_results
-from hybridopt.report.tables import false_claims
-from hybridopt.studies import running
-from hybridopt.studies.plan import plan
-from hybridopt.studies.study import Study, ready_made, study_of
+from hybridopt.bench.report.runs import Run, read_results
+from hybridopt.bench.report.tables import false_claims
+from hybridopt.bench.studies import running
+from hybridopt.bench.studies.plan import plan
+from hybridopt.bench.studies.study import Study, ready_made, study_of
 
 SUMMARIES: dict[str, Callable[[list[Run]], Iterator[str]]] = {
     **dict.fromkeys(("bnb", "enumerate", "solvers", "threads"), _summaries.ratios),

@@ -16,8 +16,8 @@ from hybridopt.core import validation
 from hybridopt.core.errors import InputError
 
 if TYPE_CHECKING:
-    from hybridopt.report.runs import Results
-    from hybridopt.studies.plan import Run
+    from hybridopt.bench.report.runs import Results
+    from hybridopt.bench.studies.plan import Run
 
 app = typer.Typer(help="Run a benchmark study, and write its report.")
 
@@ -39,10 +39,10 @@ def run(
     retry: Annotated[bool, typer.Option("--retry", help="Repeat the runs that failed.")] = False,
 ) -> None:
     """Run what the folder does not have yet. The same command resumes a study."""
-    from hybridopt.report.runs import read_results
-    from hybridopt.studies import cluster, running
-    from hybridopt.studies.plan import plan
-    from hybridopt.studies.study import read_study
+    from hybridopt.bench.report.runs import read_results
+    from hybridopt.bench.studies import cluster, running
+    from hybridopt.bench.studies.plan import plan
+    from hybridopt.bench.studies.study import read_study
 
     if workers is not None and scheduler is not None:
         raise InputError("--workers does not apply with --scheduler, whose cluster decides")
@@ -80,8 +80,8 @@ def report(
     shift: Annotated[float, typer.Option(help="In seconds, for the geometric means.")] = 1.0,
 ) -> None:
     """Write report.html, with its tables as CSV, Markdown and LaTeX, and its figures."""
-    from hybridopt.report.page import summary, write_report
-    from hybridopt.report.runs import read_results
+    from hybridopt.bench.report.page import summary, write_report
+    from hybridopt.bench.report.runs import read_results
 
     shift, results = validation.as_number("shift", shift), read_results(folder)
     path = write_report(results, folder, shift)
@@ -92,14 +92,14 @@ def report(
 @app.command("list")
 def list_studies() -> None:
     """List the ready-made studies, whose files are examples to copy."""
-    from hybridopt.studies.study import ready_made
+    from hybridopt.bench.studies.study import ready_made
 
     rows = ((name, str(path)) for name, path in ready_made().items())
     printing.print_table(("study", "file"), rows, text_columns=2)
 
 
 def _conclude(results: "Results", last_line: str) -> None:
-    from hybridopt.report import tables
+    from hybridopt.bench.report import tables
 
     counts, claims = tables.outcomes(results), tables.false_claims(results).rows
     rows = ([printing.printable(str(cell)) for cell in row] for row in counts.rows)

@@ -15,8 +15,8 @@ from hybridopt.cli.groups import ColumnFlags, FileFlags, RangeFlags, with_groups
 from hybridopt.cli.source import load_as_before, overridden, read_source
 from hybridopt.core import storage
 from hybridopt.core.errors import InputError, unknown
-from hybridopt.core.result import load_result
 from hybridopt.io.selection import Selection
+from hybridopt.results.result import load_result
 
 app = typer.Typer(help="Bound the error on new data.", no_args_is_help=True)
 

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from hybridopt import checking
+from hybridopt.api import checking
 from hybridopt.cli import options, printing
 from hybridopt.cli.exits import CHECK_FAILED
 from hybridopt.cli.groups import ColumnFlags, FileFlags, with_groups
 from hybridopt.cli.source import load_as_before
-from hybridopt.core.result import load_result
+from hybridopt.results.result import load_result
 
 
 @with_groups

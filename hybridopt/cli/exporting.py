@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
+from hybridopt.api.modelling import build_model
 from hybridopt.cli import options, printing
 from hybridopt.cli.exits import CHECK_FAILED, INTERRUPTED
 from hybridopt.cli.groups import DataFlags, SizeFlags, with_groups
 from hybridopt.cli.source import load
 from hybridopt.core.status import Status
-from hybridopt.modelling import build_model
 
 
 @with_groups

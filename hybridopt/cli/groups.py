@@ -10,10 +10,10 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from hybridopt.arx import ARX
 from hybridopt.cli import options
 from hybridopt.core.errors import InputError
 from hybridopt.core.settings import Settings, make_settings
+from hybridopt.io.arx import ARX
 from hybridopt.io.layout import Layout
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from hybridopt import api
-from hybridopt.arx import errors_of
+from hybridopt.api import solving
 from hybridopt.cli import printing
 from hybridopt.cli.source import Loaded
-from hybridopt.core.result import Result
+from hybridopt.io.arx import errors_of
+from hybridopt.results.result import Result
 
 _COLUMNS = {
     "rmse": "RMSE",
@@ -25,7 +25,7 @@ def scores(loaded: Loaded, result: Result) -> dict[str, Any] | None:
     if test is None:
         return None
     problem = loaded.problem
-    linear = api._one_mode(problem, "l1" if problem.loss == "l1" else "l2")
+    linear = solving._one_mode(problem, "l1" if problem.loss == "l1" else "l2")
 
     def errors(model: Result) -> dict[str, Any]:
         if arx is not None:

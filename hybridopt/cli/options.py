@@ -77,7 +77,7 @@ def check_writable(path: Path | None) -> None:
 def check_drawable(path: Path | None) -> None:
     check_writable(path)
     if path is not None:
-        from hybridopt.plots.canvas import check_format
+        from hybridopt.results.canvas import check_format
 
         check_format(path)
 

@@ -13,12 +13,12 @@ from hybridopt.cli.groups import ColumnFlags, FileFlags, with_groups
 from hybridopt.cli.source import has_columns, read_source, stored_selection
 from hybridopt.core import storage
 from hybridopt.core.errors import InputError
-from hybridopt.core.result import Result, load_result
 from hybridopt.core.scoring import OUTLIER
 from hybridopt.core.types import Floats, Ints
 from hybridopt.io.selection import Selection, usable_columns
 from hybridopt.io.table import Table
-from hybridopt.reading.rows import label_new_rows
+from hybridopt.results.result import Result, load_result
+from hybridopt.results.rows import label_new_rows
 
 
 @with_groups

@@ -16,12 +16,12 @@ from rich.text import Text
 from hybridopt.bench.compare import Comparison
 from hybridopt.core import storage
 from hybridopt.core.box import is_in_data_units
-from hybridopt.core.problems import Problem
-from hybridopt.core.result import Result
 from hybridopt.core.scoring import OUTLIER
 from hybridopt.core.types import Ints
-from hybridopt.reading import equations
-from hybridopt.reading.summary import KINDS, row_count
+from hybridopt.problems import Problem
+from hybridopt.results import equations
+from hybridopt.results.result import Result
+from hybridopt.results.summary import KINDS, row_count
 
 if TYPE_CHECKING:
     from hybridopt.cli.source import Loaded

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hybridopt import api
+from hybridopt.api import solving
 from hybridopt.bench import compare as comparing
 from hybridopt.cli import held_out, options, printing
 from hybridopt.cli.exits import CHECK_FAILED, INTERRUPTED
@@ -47,13 +47,13 @@ def solve(
     options.check_drawable(plot)
     loaded = load(source, data, vars(size), testing, settings.seed)
     if plot is not None:
-        from hybridopt.plots.fits import check_kind
+        from hybridopt.results.plots import check_kind
 
         check_kind(plot_kind, loaded.problem.kind, loaded.problem.X.shape[1])
     chosen = options.named_values(option) | ({"solver_log": True} if solver_log else {})
     with Progress() as progress:
         watch = progress.watch(method)
-        result = api._run(loaded.problem, method, settings, options=chosen, observer=watch)
+        result = solving._run(loaded.problem, method, settings, options=chosen, observer=watch)
     sys.stderr.write(result.solver_log)
     has_fit = result.coef is not None
     scores = held_out.scores(loaded, result) if has_fit else None

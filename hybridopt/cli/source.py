@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from hybridopt.arx import ARX
+from hybridopt.api.sweeping import held_out_count
 from hybridopt.cli import printing
 from hybridopt.cli.groups import ColumnFlags, DataFlags, FileFlags, TestFlags
 from hybridopt.cli.options import listed
 from hybridopt.core import storage
 from hybridopt.core.errors import InputError
-from hybridopt.core.problems import Problem
-from hybridopt.core.result import Result
 from hybridopt.instances import _records, _stored
+from hybridopt.io.arx import ARX
 from hybridopt.io.layout import Layout
 from hybridopt.io.recipe import Recipe, arguments_of
-from hybridopt.io.selection import Rows, Selection
+from hybridopt.io.selection import Observations, Selection
 from hybridopt.io.table import Table, parse_table
-from hybridopt.sweeping import held_out_count
+from hybridopt.problems import Problem
+from hybridopt.results.result import Result
 
 _IMPLIED_KINDS = {"epsilon": "saturated", "hinges": "hinge", "min_size": "pwa", "split_on": "pwa"}
 
@@ -29,9 +29,9 @@ _IMPLIED_KINDS = {"epsilon": "saturated", "hinges": "hinge", "min_size": "pwa", 
 class Loaded:
     source: str
     problem: Problem
-    rows: Rows
+    rows: Observations
     selection: Selection
-    test: Rows | None
+    test: Observations | None
     preparation: dict[str, Any]  # enough for `check` and `predict` to do the same again
 
 
@@ -153,8 +153,8 @@ def _prepare(
 
 
 def _set_aside(
-    table: Table, selection: Selection, rows: Rows, share: float, seed: int
-) -> tuple[Rows, Rows]:
+    table: Table, selection: Selection, rows: Observations, share: float, seed: int
+) -> tuple[Observations, Observations]:
     if selection.arx is not None:
         cut, quiet = (
             len(table.lines) - held_out_count(share, len(table.lines)),
@@ -167,7 +167,7 @@ def _set_aside(
     return rows.part(~is_held), rows.part(is_held)
 
 
-def _test_rows(table: Table, selection: Selection, testing: TestFlags) -> Rows:
+def _test_rows(table: Table, selection: Selection, testing: TestFlags) -> Observations:
     if testing.test is not None:  # where one file's data begin and end says nothing of another's
         layout = replace(table.layout, first_line=None, last_line=None)
         table = parse_table(storage.read_bytes(testing.test), str(testing.test), layout)
@@ -183,7 +183,7 @@ def _test_rows(table: Table, selection: Selection, testing: TestFlags) -> Rows:
     return rows
 
 
-def _gate_column(entry: str, table: Table, rows: Rows, selection: Selection) -> int | str:
+def _gate_column(entry: str, table: Table, rows: Observations, selection: Selection) -> int | str:
     """A feature's name, or its position in the table. The problem reports an unknown name."""
     if entry in rows.feature_names:
         return entry

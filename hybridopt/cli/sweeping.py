@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from hybridopt import sweeping
+from hybridopt.api import sweeping
 from hybridopt.cli import options, printing
 from hybridopt.cli.exits import INTERRUPTED
 from hybridopt.cli.groups import DataFlags, RangeFlags, SearchFlags, TestFlags, with_groups

@@ -8,10 +8,10 @@ import numpy as np
 from hybridopt.core import exact
 from hybridopt.core.exact import Scaled
 from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.problems import BoundedErrorProblem, Problem, SaturatedProblem
 from hybridopt.core.rounding import EPS
 from hybridopt.core.scoring import OUTLIER, fold_tolerance, residual_rounding
 from hybridopt.core.types import Bools, Floats, Ints
+from hybridopt.problems import BoundedErrorProblem, Problem, SaturatedProblem
 
 _ROWS_AT_ONCE = 10_000
 

@@ -11,11 +11,11 @@ from hybridopt.core.types import Floats, Ints
 SQUARES, QUADRATIC_ROWS = "a quadratic objective", "quadratic constraints"
 SOS, INDICATORS = "SOS constraints", "indicator constraints"
 
-Values = dict[str, Floats]  # under the names of `Built.variables`
+Values = dict[str, Floats]  # under the names of `BuiltModel.variables`
 
 
 @dataclass(frozen=True, eq=False)
-class Order:
+class ModelRequest:
     """Which model to build. Calling `tick` now and then lets a time limit stop the building."""
 
     design: Design
@@ -47,7 +47,7 @@ def _no_cuts(_rows: Ints, _labels: Ints) -> list[Cut]:
 
 
 @dataclass(frozen=True, eq=False)
-class Built:
+class BuiltModel:
     """A Pyomo or cvxpy model of a design, with the ways into and out of its variables.
 
     An entry of `variables` is a cvxpy variable, or Pyomo variables in nested lists. "theta" is

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hybridopt.core.problems import BoundedErrorProblem, Problem, PWAProblem
+from hybridopt.problems import BoundedErrorProblem, Problem, PWAProblem
 
 NO_GATE = "no gate gives every mode min_size rows"
 

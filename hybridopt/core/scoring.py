@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 
 from hybridopt.core import compensated
 from hybridopt.core.fit import Affine, Fit, sum_of_hinges
-from hybridopt.core.problems import (
+from hybridopt.core.rounding import EPS, LARGEST_FORGIVEN, SCORE_ACCURACY, middle, typical_deviation
+from hybridopt.core.types import Bools, Floats, Ints
+from hybridopt.problems import (
     BoundedErrorProblem,
     HingeProblem,
     Problem,
     PWAProblem,
     SaturatedProblem,
 )
-from hybridopt.core.rounding import EPS, LARGEST_FORGIVEN, SCORE_ACCURACY, middle, typical_deviation
-from hybridopt.core.types import Bools, Floats, Ints
 
 OUTLIER = -1
 
@@ -42,7 +42,9 @@ class Score:
         rounding = len(self.labels) * EPS * self.objective
         if self._problem.loss == "l0":
             return rounding
-        return rounding + _total_loss(self._problem, self._residuals + self._blur) - self.objective
+        return (
+            rounding + _total_loss(self._problem, self._residuals + self._forgiven) - self.objective
+        )
 
     @functools.cached_property
     def is_zero_to_rounding(self) -> bool:
@@ -53,14 +55,14 @@ class Score:
         counted = np.where(problem.weights > 0, self._residuals, 0.0)
         if counted.max() > LARGEST_FORGIVEN * problem._largest[1]:  # the usual, quick answer
             return False
-        return bool((counted <= self._blur).all())
+        return bool((counted <= self._forgiven).all())
 
     @property
-    def _blur(self) -> Floats:
-        blurs = residual_rounding(self._problem, self._modes)
+    def _forgiven(self) -> Floats:
+        forgiven = residual_rounding(self._problem, self._modes)
         if isinstance(self._problem, HingeProblem):
-            return np.asarray(blurs.sum(axis=0))
-        return _own(blurs, np.maximum(self.labels, 0))
+            return np.asarray(forgiven.sum(axis=0))
+        return _own(forgiven, np.maximum(self.labels, 0))
 
 
 def score(problem: Problem, fit: Fit, accuracy: float = SCORE_ACCURACY) -> Score | None:
@@ -72,7 +74,7 @@ def score(problem: Problem, fit: Fit, accuracy: float = SCORE_ACCURACY) -> Score
         return None
     labels, residual = _plain_residuals(problem, fit, given)
     cost = _total_loss(problem, residual)
-    if _is_blurred(problem, fit, residual, cost, accuracy):
+    if _needs_more_digits(problem, fit, residual, cost, accuracy):
         labels, residual = _precise_residuals(problem, fit, given, labels)
         cost = _total_loss(problem, residual)
     if isinstance(problem, BoundedErrorProblem):
@@ -109,7 +111,9 @@ def _plain_residuals(problem: Problem, fit: Fit, given: Ints | None) -> tuple[In
     return given, _own(residuals, given)
 
 
-def _is_blurred(problem: Problem, fit: Fit, residual: Floats, cost: float, accuracy: float) -> bool:
+def _needs_more_digits(
+    problem: Problem, fit: Fit, residual: Floats, cost: float, accuracy: float
+) -> bool:
     """Whether plain arithmetic may have moved the cost by more than `accuracy`, or a row's side."""
     columns, target = problem._largest
     terms = np.abs(fit.modes.coef) @ columns + np.abs(fit.modes.intercept)
@@ -225,11 +229,11 @@ def residual_rounding(problem: Problem, modes: Affine) -> Floats:
         y, X = y - middle(y[some]), X - [middle(column) for column in X[some].T]
         fitted = np.abs(modes.coef) @ np.abs(X).T + np.abs(y)
     shared = np.array([[middle(sizes)] for sizes in fitted[:, some]]) + typical_deviation(y[some])
-    blur: Floats = EPS * (stored + 8 * (fitted + shared))
+    forgiven: Floats = EPS * (stored + 8 * (fitted + shared))
     # The cap keeps a fit with wild coefficients from excusing its own error.
     largest = problem._largest[1]
     spread = min(float(np.ptp(y)), largest) if problem.intercept else largest
-    return np.minimum(blur, LARGEST_FORGIVEN * spread + 16 * EPS * largest, out=blur)
+    return np.minimum(forgiven, LARGEST_FORGIVEN * spread + 16 * EPS * largest, out=forgiven)
 
 
 def _gate_labels(problem: PWAProblem, gate: Affine | None) -> Ints | None:

@@ -11,13 +11,13 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hybridopt import api
+from hybridopt.api import solving
 from hybridopt.core import validation
-from hybridopt.core.problems import Problem
 from hybridopt.core.settings import Settings, make_settings
 from hybridopt.core.status import Status
 from hybridopt.core.types import Floats
-from hybridopt.reading.summary import Summary
+from hybridopt.problems import Problem
+from hybridopt.results.summary import Summary
 
 # Of the time limit. Work is estimated in seconds, and must run out before the real ones do.
 _WORK_SHARE = 0.35
@@ -47,7 +47,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             feature_names=None if names is None else list(names),
             target_name=target if isinstance(target, str) else None,
         )
-        result = api._warned(api._run(problem, self.method, settings))
+        result = solving._warned(solving._run(problem, self.method, settings))
         if result.status is Status.INTERRUPTED:
             raise KeyboardInterrupt
         if result.coef is None:

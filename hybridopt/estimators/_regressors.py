@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.metrics import r2_score
 
-from hybridopt import api
+from hybridopt.api import solving
 from hybridopt.core import validation
-from hybridopt.core.problems import HingeProblem, PWAProblem, SaturatedProblem, SwitchingProblem
 from hybridopt.core.types import Floats, Ints
 from hybridopt.estimators._base import Regressor
-from hybridopt.reading.equations import breakpoints
-from hybridopt.reading.rows import label_new_rows
+from hybridopt.problems import HingeProblem, PWAProblem, SaturatedProblem, SwitchingProblem
+from hybridopt.results.equations import breakpoints
+from hybridopt.results.rows import label_new_rows
 
 # Three standard deviations of normal noise, in median absolute residuals.
 _TUBE_IN_MEDIANS = 3 * 1.4826
@@ -206,7 +206,7 @@ class SaturatedRegressor(Regressor):
 
 def _likely_tube(data: dict[str, Any]) -> float:
     line = SwitchingProblem(**data, modes=1, loss="l1")
-    sizes = np.abs(line.y - api._one_mode(line, "l1").predict(line.X)[:, 0])
+    sizes = np.abs(line.y - solving._one_mode(line, "l1").predict(line.X)[:, 0])
     counted = line.y[line.weights > 0]
     floor = 1e-6 * (float(np.ptp(counted)) or float(np.abs(counted).max()) or 1.0)
     # The fit passes through as many rows as it has coefficients, which say nothing of the noise.

@@ -9,12 +9,12 @@ import numpy as np
 
 from hybridopt.core.box import radius_needed
 from hybridopt.core.fit import Fit
-from hybridopt.core.problems import Problem, SwitchingProblem
 from hybridopt.core.rounding import DATA_NOISE
 from hybridopt.core.scoring import Score
-from hybridopt.core.search import LimitReached, Search
 from hybridopt.core.types import Bools, Floats
 from hybridopt.fitting.start import START_OPTIONS, begin, begin_with_heuristic
+from hybridopt.problems import Problem, SwitchingProblem
+from hybridopt.tracking.search import LimitReached, Search
 
 _MOST_LISTED = 8
 _SAMPLE_ROWS = 256

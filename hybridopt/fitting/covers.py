@@ -8,8 +8,6 @@ import numpy as np
 
 from hybridopt.core.design import Design
 from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.problems import BoundedErrorProblem
-from hybridopt.core.search import LimitReached, Search
 from hybridopt.core.types import Floats, Ints
 from hybridopt.fitting.local_search import make_starts
 from hybridopt.fitting.refit import fit_mode
@@ -17,6 +15,8 @@ from hybridopt.fitting.standardise import kernel_data, make_design
 from hybridopt.fitting.start import START_OPTIONS, begin, confined
 from hybridopt.kernels.alternation import alternate
 from hybridopt.kernels.data import L2
+from hybridopt.problems import BoundedErrorProblem
+from hybridopt.tracking.search import LimitReached, Search
 
 _STARTS_A_COEFFICIENT, _ROUNDS, _MINIMAX_ROUNDS = 40, 20, 4
 # Both cost rows times modes, and with so many modes no proof is in reach.

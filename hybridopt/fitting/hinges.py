@@ -5,9 +5,9 @@ import numpy as np
 from hybridopt.core.design import Design
 from hybridopt.core.fit import Fit, sum_of_hinges, turned_hinges
 from hybridopt.core.scoring import fold_tolerance
-from hybridopt.core.search import Search
 from hybridopt.core.types import Floats, Ints
 from hybridopt.fitting.standardise import on_rows
+from hybridopt.tracking.search import Search
 
 _SAMPLE_ROWS = 500
 _ROUNDS, _HALVINGS = 25, 6

@@ -6,12 +6,12 @@ import numpy as np
 
 from hybridopt.core.design import Design
 from hybridopt.core.fit import Fit
-from hybridopt.core.search import SLICE_OPERATIONS, Search
 from hybridopt.core.types import Floats, Words
 from hybridopt.fitting.refit import fit_modes, offer_labels
 from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.kernels.alternation import alternate, assign, try_starts
 from hybridopt.kernels.gate_descent import descend, label_rows, try_gates
+from hybridopt.tracking.search import SLICE_OPERATIONS, Search
 
 # Starts are compared on a sample of this many rows, or more if there are many coefficients.
 _SAMPLE_ROWS = 2000

@@ -84,7 +84,9 @@ def _closest(leads: Floats, among: Ints) -> Ints:
     return among[np.argpartition(leads[among], _LATER_BATCHES)[:_LATER_BATCHES]]
 
 
-def _widest_direction(M: Floats, noise: Floats, blur: Floats) -> tuple[Floats | None, Floats]:
+def _widest_direction(
+    M: Floats, noise: Floats, column_noise: Floats
+) -> tuple[Floats | None, Floats]:
     """A w with M w > 0 or None, and the convex weights of the hull's nearest point."""
     try:
         weights = nnls(np.vstack([M.T, np.ones(len(M))]), np.r_[np.zeros(M.shape[1]), 1.0])[0]
@@ -96,8 +98,8 @@ def _widest_direction(M: Floats, noise: Floats, blur: Floats) -> tuple[Floats | 
         return None, weights
     if (M @ point > 4 * noise @ np.abs(point)).all():
         return point, weights
-    # Too thin for floating point. Dividing by `blur` gives all columns the same noise.
-    point, weights = nearest_point(M / blur, int(weights.argmax()))
-    if np.linalg.norm(point) <= np.linalg.norm(weights @ noise / blur):
+    # Too thin for floating point. Dividing by `column_noise` gives all columns the same noise.
+    point, weights = nearest_point(M / column_noise, int(weights.argmax()))
+    if np.linalg.norm(point) <= np.linalg.norm(weights @ noise / column_noise):
         return None, weights
-    return point / blur, weights
+    return point / column_noise, weights

@@ -7,11 +7,11 @@ import numpy as np
 from hybridopt.core.box import Box
 from hybridopt.core.design import LOSS_POWER, Basis, Design
 from hybridopt.core.errors import InputError
-from hybridopt.core.problems import HingeProblem, Problem, PWAProblem, SaturatedProblem
 from hybridopt.core.rounding import COARSEST_NOISE, DATA_NOISE, middle, typical_deviation
 from hybridopt.core.types import Floats, Ints
 from hybridopt.kernels.data import Data
 from hybridopt.kernels.elimination import independent_columns
+from hybridopt.problems import HingeProblem, Problem, PWAProblem, SaturatedProblem
 
 _SMALLEST_COST = 1e-270
 

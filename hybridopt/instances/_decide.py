@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from hybridopt import api
-from hybridopt.core.result import Result
+from hybridopt.api import solving
 from hybridopt.core.status import Status
 from hybridopt.instances._reductions import Reduction, reduce
 from hybridopt.methods import _catalogue
+from hybridopt.results.result import Result
 
 # An equal split has a fit with coefficients of 0, 1 or -1, so a bound in this box is enough.
 _BOX = 2.0
@@ -52,7 +52,7 @@ def decide_partition(
     """
     reduction = reduce(entries, kind, noisy, loss)
     box = _BOX if _catalogue.load(method).PROVES == "box" else None
-    result = api.solve(
+    result = solving.solve(
         reduction.problem, method, time_limit, _GAP, threads, seed, box, node_limit, None, options
     )
     if (subset := _equal_part(reduction, result)) is not None:

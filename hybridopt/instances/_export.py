@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from hybridopt.api.modelling import Model, build_model, formulation_names
 from hybridopt.core import storage
 from hybridopt.core.box import contains
 from hybridopt.core.errors import InputError, unknown
 from hybridopt.core.status import Status
 from hybridopt.instances import _stored
 from hybridopt.instances._instance import Instance, fit_of
-from hybridopt.modelling import Model, build_model, formulation_names
 
 
 def export_suite(

@@ -4,15 +4,15 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from hybridopt import api
+from hybridopt.api import solving
 from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.problems import Problem
-from hybridopt.core.result import Result
 from hybridopt.core.scoring import score
-from hybridopt.core.search import Search
 from hybridopt.core.settings import make_settings
 from hybridopt.core.status import Status
 from hybridopt.core.types import Floats, Ints
+from hybridopt.problems import Problem
+from hybridopt.results.result import Result
+from hybridopt.tracking.search import Search
 
 OWN_LICENCE = "MIT"
 
@@ -96,4 +96,4 @@ def fit_of(known: Truth | Result) -> Fit:
 def rescored(problem: Problem, fit: Fit, found_by: str) -> Result | None:
     """The fit as a result that claims no bound, or None if the problem does not allow it."""
     search = Search(problem, make_settings(), {})
-    return None if search.offer(fit) is None else api._result(search, found_by, Status.FEASIBLE)
+    return None if search.offer(fit) is None else solving._result(search, found_by, Status.FEASIBLE)

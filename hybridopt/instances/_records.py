@@ -10,8 +10,6 @@ import numpy as np
 
 from hybridopt.core import storage
 from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.problems import PROBLEM_CLASSES, Problem
-from hybridopt.core.result import Result
 from hybridopt.instances._instance import (
     Instance,
     PartitionInstance,
@@ -22,6 +20,8 @@ from hybridopt.instances._instance import (
 from hybridopt.io.recipe import Recipe
 from hybridopt.io.selection import Selection
 from hybridopt.io.table import Table
+from hybridopt.problems import PROBLEM_CLASSES, Problem
+from hybridopt.results.result import Result
 
 FORMAT, FORMAT_VERSION = "hybridopt-instance", 2
 

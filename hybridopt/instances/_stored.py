@@ -12,11 +12,11 @@ from typing import Any
 
 from hybridopt.core import storage, validation
 from hybridopt.core.errors import InputError
-from hybridopt.core.problems import PROBLEM_CLASSES
 from hybridopt.instances import _records
 from hybridopt.instances._instance import Instance, status_of
 from hybridopt.io.layout import PLAIN_CSV
 from hybridopt.io.table import Table, parse_table
+from hybridopt.problems import PROBLEM_CLASSES
 
 SUITES = ("smoke", "partition", "thesis-switching", "thesis-pwa", "real", "open")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hybridopt import api
+from hybridopt.api import solving
 from hybridopt.core import storage
 from hybridopt.core.errors import InputError
 from hybridopt.core.scoring import score
@@ -79,7 +79,7 @@ def _partition_faults(instance: PartitionInstance) -> Iterator[str]:
 
 
 def _contradictions(instance: Instance, seconds: float) -> Iterator[str]:
-    result = api.solve(instance.problem, time_limit=seconds)
+    result = solving.solve(instance.problem, time_limit=seconds)
     scored = None if result.coef is None else score(instance.problem, fit_of(result))
     if scored and scored.objective * (1 + _SAME) + scored.rounding < instance.lower_bound:
         yield f"auto found a fit of cost {result.objective!r}, below the lower bound"

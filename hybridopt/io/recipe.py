@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hybridopt.core.errors import InputError, unknown
-from hybridopt.core.problems import PROBLEM_CLASSES, Problem
-from hybridopt.io.selection import Rows, Selection
+from hybridopt.io.selection import Observations, Selection
 from hybridopt.io.table import Table
+from hybridopt.problems import PROBLEM_CLASSES, Problem
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Recipe:
         if "epsilon" in arguments_of(self.kind) - given:
             raise InputError(f"a {self.kind} problem needs --epsilon, the largest inlier residual")
 
-    def problem_of(self, rows: Rows) -> Problem:
+    def problem_of(self, rows: Observations) -> Problem:
         weights = {} if rows.weights is None else {"weights": rows.weights}
         names = {"feature_names": rows.feature_names, "target_name": rows.target_name}
         return PROBLEM_CLASSES[self.kind](rows.X, rows.y, **names | weights | self.arguments)

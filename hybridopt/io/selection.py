@@ -4,16 +4,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from hybridopt.arx import ARX
 from hybridopt.core.errors import InputError
 from hybridopt.core.types import Bools, Floats, Ints
+from hybridopt.io.arx import ARX
 from hybridopt.io.table import Table
 
 Column = str | int
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class Observations:
     X: Floats
     y: Floats
     weights: Floats | None
@@ -22,7 +22,7 @@ class Rows:
     positions: Ints  # each row's in the table, from 0
     experiments: list[tuple[Floats, Floats]] = field(default_factory=list)  # with an ARX model
 
-    def part(self, chosen: Bools) -> "Rows":
+    def part(self, chosen: Bools) -> "Observations":
         weights = None if self.weights is None else self.weights[chosen]
         arrays = {name: getattr(self, name)[chosen] for name in ("X", "y", "positions")}
         return replace(self, weights=weights, **arrays)
@@ -74,7 +74,7 @@ class Selection:
             experiment=None if experiment is None else names[experiment],
         )
 
-    def rows(self, table: Table, part: slice = slice(None)) -> Rows:
+    def rows(self, table: Table, part: slice = slice(None)) -> Observations:
         """A missing value in a series ends an experiment, so that no lag reaches across it."""
         named = self.by_name(table)
         features, target = tuple(map(str, named.features or ())), str(named.target)
@@ -101,7 +101,7 @@ class Selection:
         if weights is not None and (weights < 0).any():
             row = kept[np.argmax(weights < 0)]
             raise InputError(f"the weight at row {row + 1} (line {table.lines[row]}) is negative")
-        return Rows(X, y, weights, features, target, kept, experiments)
+        return Observations(X, y, weights, features, target, kept, experiments)
 
 
 def usable_columns(table: Table, taken: set[int | None], wants_all: bool) -> list[int]:

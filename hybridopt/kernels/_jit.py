@@ -9,6 +9,7 @@ import hashlib
 import logging
 import os
 import re
+import sys
 import tempfile
 import threading
 from collections.abc import Callable
@@ -20,8 +21,7 @@ import platformdirs
 from numba.core import config, event
 
 from hybridopt.core import clock
-
-from ._lowering import pipeline_with
+from hybridopt.kernels._lowering import pipeline_with
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -82,7 +82,7 @@ def _compiled(function: F, attributes: tuple[str, ...], **options: Any) -> F:
 
 
 def _with_own_cache(function: F, attributes: tuple[str, ...], options: dict[str, Any]) -> F:
-    folder = _cache_folder(Path(function.__code__.co_filename).stem)
+    folder = _cache_folder(function.__module__)
     previous, config.CACHE_DIR = config.CACHE_DIR, folder or ""
     try:
         compile_lazily = numba.njit(
@@ -101,8 +101,10 @@ def _with_own_cache(function: F, attributes: tuple[str, ...], options: dict[str,
 
 @functools.cache
 def _digest(module: str) -> str:
-    source = Path(__file__).with_name(f"{module}.py").read_text(encoding="utf-8")
-    imported = re.findall(r"^from \.(?: import )?(\w+)", source, re.MULTILINE)
+    source = (Path(__file__).parents[2] / f"{module.replace('.', '/')}.py").read_text("utf-8")
+    lines = re.findall(r"^from (hybridopt\S+) import \(?\s*(\w+)", source, re.MULTILINE)
+    is_file = {f"{a}.{b}": a for a, b in lines if hasattr(sys.modules[a], "__path__")}
+    imported = [*is_file, *(a for a, _ in lines if a not in is_file.values())]
     parts = [numba.__version__, str(config.BOUNDSCHECK), source, *map(_digest, imported)]
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
 
@@ -122,7 +124,7 @@ def _cache_folder(module: str) -> str | None:
 
 @functools.cache
 def _announce_compilation() -> None:
-    if _cache_folder("_jit") is None:
+    if _cache_folder(__name__) is None:
         _log.warning(
             "Compiling kernels. Set HYBRIDOPT_CACHE_DIR to a writable folder to keep them."
         )

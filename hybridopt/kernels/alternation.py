@@ -3,13 +3,12 @@
 import numpy as np
 
 from hybridopt.core.types import Floats, Ints, Words
-
-from ._jit import entry, hot_loop, kernel
-from .box_qp import minimise_in_box
-from .data import L0, Data, row_loss
-from .mode_fit import improve, rows_of_mode
-from .random import below, uniform
-from .vectors import copy_matrix, residuals
+from hybridopt.kernels._jit import entry, hot_loop, kernel
+from hybridopt.kernels.box_qp import minimise_in_box
+from hybridopt.kernels.data import L0, Data, row_loss
+from hybridopt.kernels.mode_fit import improve, rows_of_mode
+from hybridopt.kernels.random import below, uniform
+from hybridopt.kernels.vectors import copy_matrix, residuals
 
 
 @hot_loop

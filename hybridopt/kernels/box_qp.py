@@ -9,9 +9,8 @@ import math
 import numpy as np
 
 from hybridopt.core.types import Bools, Floats
-
-from ._jit import entry, inlined, kernel
-from .data import EPS
+from hybridopt.kernels._jit import entry, inlined, kernel
+from hybridopt.kernels.data import EPS
 
 # Relative to the diagonal. It lets a singular matrix factor, and only shortens a step.
 RIDGE = 1e-13

@@ -8,12 +8,11 @@ those rows is an outlier of every fit; if it never does, the method ends at the 
 import numpy as np
 
 from hybridopt.core.types import Floats, Ints
-
-from ._jit import kernel
-from .data import EPS, Data
-from .elimination import independent_columns
-from .random import uniform
-from .vectors import add_scaled, dot, gather, residuals
+from hybridopt.kernels._jit import kernel
+from hybridopt.kernels.data import EPS, Data
+from hybridopt.kernels.elimination import independent_columns
+from hybridopt.kernels.random import uniform
+from hybridopt.kernels.vectors import add_scaled, dot, gather, residuals
 
 
 @kernel

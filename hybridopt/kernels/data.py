@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from hybridopt.core.types import Floats
-
-from ._jit import inlined
+from hybridopt.kernels._jit import inlined
 
 # A loss is named by its power of the residual.
 L0, L1, L2 = 0, 1, 2

@@ -7,9 +7,8 @@ which columns are dependent, and which rows lie on a hyperplane.
 import numpy as np
 
 from hybridopt.core.types import Bools, Floats
-
-from ._jit import entry, hot_loop
-from .data import EPS
+from hybridopt.kernels._jit import entry, hot_loop
+from hybridopt.kernels.data import EPS
 
 
 @hot_loop

@@ -9,12 +9,11 @@ import math
 import numpy as np
 
 from hybridopt.core.types import Floats, Ints, Words
-
-from ._jit import entry, hot_loop, inlined, kernel
-from .data import Data, row_loss
-from .mode_fit import improve, rows_of_mode
-from .random import below, normal, uniform
-from .vectors import add_scaled, copy, copy_matrix, dot, residuals
+from hybridopt.kernels._jit import entry, hot_loop, inlined, kernel
+from hybridopt.kernels.data import Data, row_loss
+from hybridopt.kernels.mode_fit import improve, rows_of_mode
+from hybridopt.kernels.random import below, normal, uniform
+from hybridopt.kernels.vectors import add_scaled, copy, copy_matrix, dot, residuals
 
 # Gate values closer than this, relatively, may be a tie that rounding has split.
 CLEARANCE = 1e-9

@@ -7,12 +7,11 @@ u.r - (A u).t. With A u = 0 that bounds every step; in a box, the last term has 
 import numpy as np
 
 from hybridopt.core.types import Floats, Ints
-
-from ._jit import kernel
-from .data import EPS, Data
-from .elimination import independent_columns
-from .random import uniform
-from .vectors import add_scaled, dot, gather
+from hybridopt.kernels._jit import kernel
+from hybridopt.kernels.data import EPS, Data
+from hybridopt.kernels.elimination import independent_columns
+from hybridopt.kernels.random import uniform
+from hybridopt.kernels.vectors import add_scaled, dot, gather
 
 
 @kernel

@@ -5,11 +5,10 @@ import math
 import numpy as np
 
 from hybridopt.core.types import Floats, Ints
-
-from ._jit import entry, kernel
-from .data import EPS, Data
-from .elimination import independent_columns
-from .vectors import add_scaled, dot, gather
+from hybridopt.kernels._jit import entry, kernel
+from hybridopt.kernels.data import EPS, Data
+from hybridopt.kernels.elimination import independent_columns
+from hybridopt.kernels.vectors import add_scaled, dot, gather
 
 
 @kernel

@@ -5,12 +5,11 @@ import math
 import numpy as np
 
 from hybridopt.core.types import Floats, Ints
-
-from ._jit import entry, kernel
-from .box_qp import bound_in_box, minimise_in_box
-from .data import EPS, L1, Data
-from .least_absolute import least_absolute
-from .least_squares import gram_about, least_squares
+from hybridopt.kernels._jit import entry, kernel
+from hybridopt.kernels.box_qp import bound_in_box, minimise_in_box
+from hybridopt.kernels.data import EPS, L1, Data
+from hybridopt.kernels.least_absolute import least_absolute
+from hybridopt.kernels.least_squares import gram_about, least_squares
 
 
 @kernel

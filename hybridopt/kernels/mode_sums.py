@@ -5,10 +5,9 @@ import math
 import numpy as np
 
 from hybridopt.core.types import Floats, Ints
-
-from ._jit import entry, inlined, lean
-from .moments import cost_at_least
-from .row_table import WATCHED, first_mode
+from hybridopt.kernels._jit import entry, inlined, lean
+from hybridopt.kernels.moments import cost_at_least
+from hybridopt.search.engine.row_table import WATCHED, first_mode
 
 BLOCK = 1024
 

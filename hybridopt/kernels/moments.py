@@ -4,8 +4,7 @@ A moment vector packs the lower triangle, row by row, of the Gram matrix of the 
 """
 
 from hybridopt.core.types import Floats
-
-from ._jit import kernel
+from hybridopt.kernels._jit import kernel
 
 
 @kernel

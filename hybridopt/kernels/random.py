@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from hybridopt.core.types import Words
-
-from ._jit import inlined, kernel
+from hybridopt.kernels._jit import inlined, kernel
 
 
 @inlined

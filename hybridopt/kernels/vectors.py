@@ -3,8 +3,7 @@
 import numpy as np
 
 from hybridopt.core.types import Floats, Ints
-
-from ._jit import hot_loop, inlined, kernel, summing_loop
+from hybridopt.kernels._jit import hot_loop, inlined, kernel, summing_loop
 
 
 @summing_loop

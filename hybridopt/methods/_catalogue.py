@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from hybridopt.core import registry
 from hybridopt.core.errors import InputError, unknown
-from hybridopt.core.problems import PROBLEM_CLASSES, Problem
-from hybridopt.core.search import Search
+from hybridopt.problems import PROBLEM_CLASSES, Problem
+from hybridopt.tracking.search import Search
 
 if TYPE_CHECKING:
-    from hybridopt.backends._session import Backend
+    from hybridopt.mip.solvers._session import Backend
 
 
 class Method(Protocol):
@@ -38,7 +38,7 @@ _LEADING = ("auto", "enumerate", "bnb")
 @functools.cache
 def names() -> tuple[str, ...]:
     own = [*_LEADING, *(name for name in registry.names_in("methods") if name not in _LEADING)]
-    solvers = registry.names_in("backends")
+    solvers = registry.names_in("mip.solvers")
     return (*own, *(f"{name}:{solver}" for name in formulations() for solver in solvers))
 
 
@@ -60,7 +60,7 @@ def checked(name: str) -> str:
     if formulation not in formulations():
         raise unknown("method", name, names())
     if not solver:
-        choices = ", ".join(f"{formulation}:{known}" for known in registry.names_in("backends"))
+        choices = ", ".join(f"{formulation}:{known}" for known in registry.names_in("mip.solvers"))
         raise InputError(f"method {name!r} needs a solver; choose from {choices}")
     try:
         backend(solver)
@@ -73,7 +73,7 @@ def load(name: str) -> Method:
     formulation, _, solver = checked(name).partition(":")
     if not solver:
         return cast(Method, registry.load("methods", name))
-    from hybridopt.methods._mip import MipMethod
+    from hybridopt.mip.method import MipMethod
 
     kinds = formulations()[formulation]
     models = {kind: registry.load("models", f"{kind}_{formulation}") for kind in kinds}
@@ -81,10 +81,10 @@ def load(name: str) -> Method:
 
 
 def backend(solver: str) -> "Backend":
-    shipped = registry.names_in("backends")
+    shipped = registry.names_in("mip.solvers")
     if isinstance(solver, str) and solver.lower() in shipped:
-        return cast("Backend", registry.load("backends", solver.lower()))
-    from hybridopt.backends import _outside  # Pyomo takes a second to import
+        return cast("Backend", registry.load("mip.solvers", solver.lower()))
+    from hybridopt.mip.solvers import _outside  # Pyomo takes a second to import
 
     if not isinstance(solver, str) or (found := _outside.find(solver)) is None:
         raise InputError(f"{unknown('solver', solver, shipped)}, or one that Pyomo or cvxpy knows")
@@ -121,8 +121,8 @@ def describe() -> dict[str, list[dict[str, Any]]]:
     ]
     solvers = [
         {"name": name, "available": not reason, "details": reason or module.describe()}
-        for name in registry.names_in("backends")
-        for module in [registry.load("backends", name)]
+        for name in registry.names_in("mip.solvers")
+        for module in [registry.load("mip.solvers", name)]
         for reason in [module.missing()]
     ]
     return {"methods": methods, "solvers": solvers}

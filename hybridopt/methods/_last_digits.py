@@ -7,11 +7,11 @@ import numpy as np
 
 from hybridopt.core import compensated
 from hybridopt.core.fit import Affine
-from hybridopt.core.search import Search
 from hybridopt.core.types import Floats
 from hybridopt.fitting.refit import fit_modes
 from hybridopt.fitting.standardise import make_design
 from hybridopt.methods._reweighting import solve_in_windows, weight_ratio
+from hybridopt.tracking.search import Search
 
 # Weights this far apart leave a bound enough digits for the default gap.
 _WIDEST_RATIO = {"l1": 1e6, "l2": 1e12}

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from hybridopt.core.errors import RefusedError
 from hybridopt.core.limits import why_model_too_large
-from hybridopt.core.problems import Problem, PWAProblem
-from hybridopt.core.search import Search
-from hybridopt.kernels.cells import MOST_COORDINATES
-from hybridopt.kernels.gate_cell_bounds import MOST_GATED_MODES
-from hybridopt.kernels.row_table import MOST_MODES
+from hybridopt.problems import Problem, PWAProblem
+from hybridopt.search.engine.cells import MOST_COORDINATES
+from hybridopt.search.engine.row_table import MOST_MODES
+from hybridopt.search.gates.bounds import MOST_GATED_MODES
+from hybridopt.tracking.search import Search
 
 # The problems in which each row pays under one of a given number of modes.
 LABELLED_KINDS = ("switching", "pwa", "saturated")

@@ -12,8 +12,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from hybridopt.core.search import Search
 from hybridopt.core.types import Floats
+from hybridopt.tracking.search import Search
 
 _MOST_WINDOWS = 6
 

@@ -1,14 +1,14 @@
 """Branch-and-bound over the rows' labels."""
 
-from hybridopt.core.problems import Problem
-from hybridopt.core.search import Search
 from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods._limits import refuse_box, too_wide
-from hybridopt.trees.anytime import rising_bounds
-from hybridopt.trees.incumbent import Restarts, quick_start
-from hybridopt.trees.portfolio import tree_of_labels
-from hybridopt.trees.schedule import interleave
-from hybridopt.trees.walk import Walk
+from hybridopt.problems import Problem
+from hybridopt.search.anytime import rising_bounds
+from hybridopt.search.engine.heuristics import Restarts, quick_start
+from hybridopt.search.engine.schedule import interleave
+from hybridopt.search.engine.walk import Walk
+from hybridopt.search.portfolio import tree_of_labels
+from hybridopt.tracking.search import Search
 
 SUMMARY = "branching on the rows' labels; for few rows or little noise"
 PROVES = "global"

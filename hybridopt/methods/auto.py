@@ -8,16 +8,16 @@ from dataclasses import replace
 
 from hybridopt.core.box import contains
 from hybridopt.core.design import Design
-from hybridopt.core.problems import BoundedErrorProblem, HingeProblem, Problem, PWAProblem
-from hybridopt.core.search import Search
 from hybridopt.fitting.covers import begin_cover
 from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods import _catalogue, bnb, cones, enumerate, segments
 from hybridopt.methods._limits import too_wide
-from hybridopt.trees.covers import rising_counts
-from hybridopt.trees.incumbent import quick_start
-from hybridopt.trees.portfolio import best_guess, offer_sample_optimum
-from hybridopt.trees.schedule import MILLISECOND, Activity, Steps, interleave
+from hybridopt.problems import BoundedErrorProblem, HingeProblem, Problem, PWAProblem
+from hybridopt.search.cover.driver import rising_counts
+from hybridopt.search.engine.heuristics import quick_start
+from hybridopt.search.engine.schedule import MILLISECOND, Activity, Steps, interleave
+from hybridopt.search.portfolio import best_guess, offer_sample_optimum
+from hybridopt.tracking.search import Search
 
 SUMMARY = "the fastest of our methods that prove a global optimum"
 PROVES = "global"
@@ -66,7 +66,7 @@ def _find_cover(search: Search) -> None:
     interleave(search, [Steps(rising_counts(search, design, _FIRST_WORK_FOR_COVERS))])
     if search.is_closed:
         return
-    from hybridopt.mip import set_cover
+    from hybridopt.enumeration import set_cover
 
     rows, width = len(design.y), len(design.limit)
     sample = 8 * width

@@ -1,23 +1,23 @@
 """Branch-and-bound over a box of coefficients: the thesis's Algorithm 3.
 
 The boxes that are open or discarded cover the first box up to renumbering the modes, so the
-least of their bounds is a bound on all of it. `kernels.box_bounds` proves each box's bound.
+least of their bounds is a bound on all of it. `search.bnb.bounds` proves each box's bound.
 """
 
 import numpy as np
 
 from hybridopt.core.design import Design
-from hybridopt.core.problems import Problem, PWAProblem
 from hybridopt.core.scoring import OUTLIER
-from hybridopt.core.search import Search
 from hybridopt.fitting.local_search import fit_operations, offer_modes
 from hybridopt.fitting.refit import offer_labels
 from hybridopt.fitting.standardise import kernel_data
 from hybridopt.fitting.start import START_OPTIONS, begin_with_heuristic, within_box
 from hybridopt.kernels.alternation import alternate
-from hybridopt.kernels.box_bounds import Workspace
-from hybridopt.kernels.box_tree import BEST, DISCARDED, OPEN, SPLITS, Tree, split_boxes
 from hybridopt.methods._limits import other_kind
+from hybridopt.problems import Problem, PWAProblem
+from hybridopt.search.bnb.bounds import Workspace
+from hybridopt.search.bnb.descent import BEST, DISCARDED, OPEN, SPLITS, Tree, split_boxes
+from hybridopt.tracking.search import Search
 
 SUMMARY = "branch-and-bound on the coefficients"
 PROVES = "box"

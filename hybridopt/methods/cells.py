@@ -1,15 +1,15 @@
 """Branch-and-bound over cells of coefficients that reach infinity, so that no box is needed."""
 
-from hybridopt.core.problems import Problem, PWAProblem
-from hybridopt.core.search import Search
 from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods._limits import refuse_box, too_wide
-from hybridopt.trees.anytime import rising_bounds
-from hybridopt.trees.incumbent import Restarts, quick_start
-from hybridopt.trees.mode_cells import ModeCells, frame_for_modes
-from hybridopt.trees.portfolio import for_few_rows
-from hybridopt.trees.schedule import interleave
-from hybridopt.trees.walk import Walk
+from hybridopt.problems import Problem, PWAProblem
+from hybridopt.search.anytime import rising_bounds
+from hybridopt.search.cells.driver import ModeCells, frame_for_modes
+from hybridopt.search.engine.heuristics import Restarts, quick_start
+from hybridopt.search.engine.schedule import interleave
+from hybridopt.search.engine.walk import Walk
+from hybridopt.search.portfolio import for_few_rows
+from hybridopt.tracking.search import Search
 
 SUMMARY = "branching on the coefficients, with no box; for few coefficients"
 PROVES = "global"

@@ -3,16 +3,16 @@
 import numpy as np
 
 from hybridopt.core.design import LOSS_POWER, Design
-from hybridopt.core.problems import Problem
 from hybridopt.core.rounding import DATA_NOISE
-from hybridopt.core.search import Search
 from hybridopt.fitting.start import START_OPTIONS, begin_with_heuristic
 from hybridopt.methods._limits import other_kind, refuse_box
 from hybridopt.methods._reweighting import solve_in_windows, weight_ratio
-from hybridopt.trees.anytime import rising_targets
-from hybridopt.trees.cones import Cones
-from hybridopt.trees.schedule import MILLISECOND, Steps, interleave, weighted
-from hybridopt.trees.walk import Walk
+from hybridopt.problems import Problem
+from hybridopt.search.anytime import rising_targets
+from hybridopt.search.cones.driver import Cones
+from hybridopt.search.engine.schedule import MILLISECOND, Steps, interleave, weighted
+from hybridopt.search.engine.walk import Walk
+from hybridopt.tracking.search import Search
 
 SUMMARY = "branching on the directions of the hinges, with no box"
 PROVES = "global"

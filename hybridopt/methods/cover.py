@@ -1,12 +1,12 @@
 """Branching on which mode holds a row, for one mode, then two, and so on."""
 
-from hybridopt.core.problems import Problem
-from hybridopt.core.search import Search
 from hybridopt.fitting.covers import begin_cover
 from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods._limits import other_kind, refuse_box
-from hybridopt.trees.covers import rising_counts
-from hybridopt.trees.schedule import Steps, interleave
+from hybridopt.problems import Problem
+from hybridopt.search.cover.driver import rising_counts
+from hybridopt.search.engine.schedule import Steps, interleave
+from hybridopt.tracking.search import Search
 
 SUMMARY = "branching on the rows that no tube holds yet; for few modes"
 PROVES = "global"

@@ -13,16 +13,16 @@ import numpy as np
 
 from hybridopt.core.design import Design
 from hybridopt.core.errors import RefusedError
-from hybridopt.core.problems import BoundedErrorProblem, Problem
-from hybridopt.core.search import Search
 from hybridopt.core.types import Ints, Words
-from hybridopt.fitting import arrangement, row_sets
+from hybridopt.enumeration import arrangement, row_sets
+from hybridopt.enumeration.labelings import Candidates, LabelingSearch
 from hybridopt.fitting.covers import begin_cover
-from hybridopt.fitting.labelings import Candidates, LabelingSearch
 from hybridopt.fitting.local_search import fit_operations, make_starts
 from hybridopt.fitting.standardise import make_design
 from hybridopt.fitting.start import START_OPTIONS, begin_with_heuristic
 from hybridopt.methods._limits import LABELLED_KINDS, other_kind
+from hybridopt.problems import BoundedErrorProblem, Problem
+from hybridopt.tracking.search import Search
 
 SUMMARY = "the polynomial enumeration of labelings"
 PROVES = "global"
@@ -80,7 +80,7 @@ def solve(search: Search) -> None:
 
 
 def _cover(search: Search) -> None:
-    from hybridopt.mip import set_cover
+    from hybridopt.enumeration import set_cover
 
     design = begin_cover(search)
     if search.is_closed:

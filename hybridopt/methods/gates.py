@@ -1,15 +1,15 @@
 """Branch-and-bound over cells of a PWA gate."""
 
-from hybridopt.core.problems import Problem, PWAProblem
-from hybridopt.core.search import Search
 from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods._limits import too_wide
-from hybridopt.trees.anytime import rising_bounds
-from hybridopt.trees.gate_cells import GateCells
-from hybridopt.trees.incumbent import Restarts, quick_start
-from hybridopt.trees.portfolio import for_few_rows, offer_sample_optimum
-from hybridopt.trees.schedule import interleave
-from hybridopt.trees.walk import Walk
+from hybridopt.problems import Problem, PWAProblem
+from hybridopt.search.anytime import rising_bounds
+from hybridopt.search.engine.heuristics import Restarts, quick_start
+from hybridopt.search.engine.schedule import interleave
+from hybridopt.search.engine.walk import Walk
+from hybridopt.search.gates.driver import GateCells
+from hybridopt.search.portfolio import for_few_rows, offer_sample_optimum
+from hybridopt.tracking.search import Search
 
 SUMMARY = "branching on the gate"
 PROVES = "global"

@@ -6,12 +6,12 @@ tube holds the middle four and leaves two more to fit, although tubes at 1 and 5
 
 from typing import Any
 
-from hybridopt.core.problems import Problem
-from hybridopt.core.search import Search
 from hybridopt.fitting.covers import peel, problem_of
 from hybridopt.fitting.standardise import make_design
 from hybridopt.methods import auto
 from hybridopt.methods._limits import other_kind
+from hybridopt.problems import Problem
+from hybridopt.tracking.search import Search
 
 SUMMARY = "one mode at a time, each holding the most rows that are left"
 PROVES = None

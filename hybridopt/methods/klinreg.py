@@ -1,10 +1,10 @@
 """k-LinReg (thesis 4.2, 4.3): alternate between assigning rows and refitting, from many starts."""
 
-from hybridopt.core.problems import Problem
-from hybridopt.core.search import Search
 from hybridopt.fitting.local_search import make_starts
 from hybridopt.fitting.start import begin
 from hybridopt.methods._limits import other_kind
+from hybridopt.problems import Problem
+from hybridopt.tracking.search import Search
 
 SUMMARY = "alternating fits from random starts"
 PROVES = None

@@ -1,15 +1,15 @@
 """Localise, then contract: for switching problems with many rows and distinct modes."""
 
-from hybridopt.core.problems import Problem, SwitchingProblem
-from hybridopt.core.search import Search
 from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods._limits import refuse_box, too_wide
-from hybridopt.trees.assignments import Assignments
-from hybridopt.trees.incumbent import Restarts, quick_start
-from hybridopt.trees.localisation import localising
-from hybridopt.trees.mode_cells import frame_for_modes
-from hybridopt.trees.schedule import MILLISECOND, Steps, interleave, weighted
-from hybridopt.trees.walk import Walk
+from hybridopt.problems import Problem, SwitchingProblem
+from hybridopt.search.assign.driver import Assignments
+from hybridopt.search.cells.driver import frame_for_modes
+from hybridopt.search.engine.heuristics import Restarts, quick_start
+from hybridopt.search.engine.schedule import MILLISECOND, Steps, interleave, weighted
+from hybridopt.search.engine.walk import Walk
+from hybridopt.search.localise.driver import localising
+from hybridopt.tracking.search import Search
 
 SUMMARY = "a region around the best fit, and blocks of rows for the rest; for many rows"
 PROVES = "global"

@@ -1,10 +1,10 @@
 """Random subsets (thesis 3.4). A subset only decides the labels; the modes are fitted to those."""
 
-from hybridopt.core.problems import Problem
-from hybridopt.core.search import Search
 from hybridopt.fitting.local_search import make_starts
 from hybridopt.fitting.start import begin
 from hybridopt.methods._limits import other_kind
+from hybridopt.problems import Problem
+from hybridopt.tracking.search import Search
 
 SUMMARY = "labels from random subsets of rows, refitted once"
 PROVES = None

@@ -1,9 +1,9 @@
 """Dynamic programming over the sorted rows, from coarse to fine, for a PWA gate of one column."""
 
-from hybridopt.core.problems import Problem, PWAProblem
-from hybridopt.core.search import Search
 from hybridopt.fitting.start import START_OPTIONS, begin
-from hybridopt.trees.breaks import BreakSearch
+from hybridopt.problems import Problem, PWAProblem
+from hybridopt.search.segments.driver import BreakSearch
+from hybridopt.tracking.search import Search
 
 SUMMARY = "shortest paths over the sorted rows, for a gate of one column"
 PROVES = "global"

@@ -5,19 +5,19 @@ import os
 from dataclasses import replace
 from types import ModuleType
 
-from hybridopt.backends._session import Backend, check_options
 from hybridopt.core.fit import Fit
-from hybridopt.core.formulation import Order
-from hybridopt.core.problems import BoundedErrorProblem
+from hybridopt.core.formulation import ModelRequest
 from hybridopt.core.scoring import score
-from hybridopt.core.search import LimitReached, Search
 from hybridopt.core.status import Status
-from hybridopt.exchange import model_files, solution_files
-from hybridopt.exchange.names import portable
 from hybridopt.mip import rounds, side_constraints
+from hybridopt.mip.files import model_files, solution_files
+from hybridopt.mip.files.names import portable
 from hybridopt.mip.preparing import prepare, with_every_row
 from hybridopt.mip.solutions import Solutions
+from hybridopt.mip.solvers._session import Backend, check_options
 from hybridopt.mip.statement import Statement
+from hybridopt.problems import BoundedErrorProblem
+from hybridopt.tracking.search import LimitReached, Search
 
 CONSTRAINED = "the fit and the bound are for the problem with its side constraints"
 
@@ -35,7 +35,7 @@ class LiveModel:
         assert first.box is not None
         self.box, self._first_fit = first.box, first.best
         began = first.elapsed
-        self.statement = Statement(formulation, Order(design, lambda: None, break_symmetry))
+        self.statement = Statement(formulation, ModelRequest(design, lambda: None, break_symmetry))
         self.build_time = first.elapsed - began
 
     def solve(self, model: object, search: Search, backend: Backend, start: Fit | None) -> None:

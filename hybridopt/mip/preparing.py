@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from hybridopt.core.design import LOSS_POWER, Design
-from hybridopt.core.problems import BoundedErrorProblem, Problem
-from hybridopt.core.search import Search
 from hybridopt.fitting.covers import begin_cover, cover_within_box
 from hybridopt.fitting.start import begin_with_heuristic, within_box
+from hybridopt.problems import BoundedErrorProblem, Problem
+from hybridopt.tracking.search import Search
 
 
 def prepare(search: Search) -> Design:

@@ -14,22 +14,22 @@ from typing import Any
 
 import numpy as np
 
-from hybridopt.backends import _session
-from hybridopt.backends._outer_approximation import OuterApproximation
-from hybridopt.backends._program import Program, Row
-from hybridopt.backends._session import Answer, Backend
 from hybridopt.core.design import LOSS_POWER
 from hybridopt.core.errors import RefusedError
 from hybridopt.core.fit import Fit
 from hybridopt.core.formulation import QUADRATIC_ROWS, SQUARES, Point
 from hybridopt.core.scoring import Score
-from hybridopt.core.search import LimitReached, Search
 from hybridopt.core.status import Status
 from hybridopt.fitting.separation import separate
+from hybridopt.mip.outer_approximation import OuterApproximation
 from hybridopt.mip.preparing import residual_size
+from hybridopt.mip.program import Program, Row
 from hybridopt.mip.side_constraints import SideConstraints
 from hybridopt.mip.solutions import Solutions
+from hybridopt.mip.solvers import _session
+from hybridopt.mip.solvers._session import Answer, Backend
 from hybridopt.mip.statement import Statement
+from hybridopt.tracking.search import LimitReached, Search
 
 # The solvers run with tolerances of 1e-8 or 1e-9. Beside an M this many times the size of a
 # residual, those decide which rows fit, and a dual bound can be false in either direction.
@@ -158,11 +158,11 @@ class Rounds:
         """Offer the solution's fits, and return constraints that it violates."""
         if answer.x is None:
             return []
-        lesson = self.solutions.use(answer.x)
-        self._statement.cuts += lesson.cuts
+        feedback = self.solutions.use(answer.x)
+        self._statement.cuts += feedback.cuts
         if self._outer is None:
-            return lesson.cuts
-        return [*lesson.cuts, *self._outer.cuts(answer.x), *self._tangents(lesson.refit)]
+            return feedback.cuts
+        return [*feedback.cuts, *self._outer.cuts(answer.x), *self._tangents(feedback.refit)]
 
     def _use_bound(self, answer: Answer) -> bool:
         """Record the solver's bound; False if there is no more to learn from this solver."""

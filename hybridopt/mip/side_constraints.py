@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hybridopt.backends._program import Program, QuadraticRow, Row, Rows
 from hybridopt.core.errors import InputError
 from hybridopt.core.types import Floats
+from hybridopt.mip.program import Program, QuadraticRow, Row, SparseRows
 from hybridopt.mip.statement import Statement
 
 # In a model's units, where a typical residual is 1 and a constraint's largest coefficient too.
@@ -63,10 +63,10 @@ def compare(statement: Statement, live: Program) -> tuple[Program, SideConstrain
     involved[statement.columns["theta"]] = False
     program = replace(
         live,
-        rows=Rows.of([*(row for row, is_new in rows if not is_new), *new_rows]),
+        rows=SparseRows.of([*(row for row, is_new in rows if not is_new), *new_rows]),
         quadratic_rows=old_quadratic + new_quadratic,
     )
-    added = replace(live, rows=Rows.of(new_rows), quadratic_rows=new_quadratic, sets=new_sets)
+    added = replace(live, rows=SparseRows.of(new_rows), quadratic_rows=new_quadratic, sets=new_sets)
     return program, SideConstraints(added, bool((involved[:width] & ~built.is_integer).any()))
 
 

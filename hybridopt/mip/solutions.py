@@ -4,22 +4,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hybridopt.backends._polish import polished
-from hybridopt.backends._program import Program, Row
 from hybridopt.core.fit import Fit, sum_of_hinges
 from hybridopt.core.formulation import Point
-from hybridopt.core.problems import BoundedErrorProblem
-from hybridopt.core.search import Search
 from hybridopt.core.types import Floats
 from hybridopt.fitting.hinges import offer_polished_hinges
 from hybridopt.fitting.refit import fit_modes
 from hybridopt.fitting.separation import separate
+from hybridopt.mip.program import Program, Row
 from hybridopt.mip.side_constraints import SideConstraints, is_feasible
+from hybridopt.mip.solvers._polish import polished
 from hybridopt.mip.statement import Statement
+from hybridopt.problems import BoundedErrorProblem
+from hybridopt.tracking.search import Search
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class Feedback:
     cuts: list[Row]  # against these labels, if no gate gives them
     refit: Point  # the best fit with these labels
 
@@ -32,7 +32,7 @@ class Solutions:
         self._design = statement.design
         self.best_x: Floats | None = None  # the solution behind the best fit that came from one
 
-    def use(self, x: Floats) -> Lesson:
+    def use(self, x: Floats) -> Feedback:
         program, design = self._program, self._design
         x = x[: program.width].clip(program.lower, program.upper)
         x = np.where(program.is_integer, np.rint(x) + 0.0, x)
@@ -47,7 +47,7 @@ class Solutions:
         if design.gate is None or gate is not None:
             for candidate in candidates:
                 self._offer(candidate, gate)
-        return Lesson(cuts, self._statement.point(candidates[0] if candidates else x))
+        return Feedback(cuts, self._statement.point(candidates[0] if candidates else x))
 
     def residuals(self, point: Point) -> Floats:
         """Each row's, in size; 0 for an outlier."""

@@ -6,28 +6,28 @@ from types import ModuleType
 
 import numpy as np
 
-from hybridopt.backends._program import Program, Row
 from hybridopt.core.errors import RefusedError
-from hybridopt.core.formulation import Built, Cut, Order, Point, Values
+from hybridopt.core.formulation import BuiltModel, Cut, ModelRequest, Point, Values
 from hybridopt.core.limits import why_model_too_large
 from hybridopt.core.types import Floats, Ints
+from hybridopt.mip.program import Program, Row
 
 
 class Statement:
     """`program` is the model as the formulation built it. `read` gives it as it is now."""
 
-    def __init__(self, formulation: ModuleType, order: Order) -> None:
-        self.design, self.breaks_symmetry = order.design, order.break_symmetry
+    def __init__(self, formulation: ModuleType, request: ModelRequest) -> None:
+        self.design, self.breaks_symmetry = request.design, request.break_symmetry
         rows, columns = len(self.design.y), len(self.design.basis.columns)
         if reason := why_model_too_large(rows, columns, self.design.modes, bool(self.design.gate)):
             raise RefusedError(reason)
-        self.built: Built = formulation.build(order)
+        self.built: BuiltModel = formulation.build(request)
         library = type(self.built.model).__module__.partition(".")[0]
-        self.reader = importlib.import_module(f"hybridopt.backends._from_{library}").Reader()
+        self.reader = importlib.import_module(f"hybridopt.mip.from_{library}").Reader()
         self.columns: dict[str, Ints] = {
             name: self.reader.columns(variables) for name, variables in self.built.variables.items()
         }
-        self.program = self.read(self.built.model, order.tick)
+        self.program = self.read(self.built.model, request.tick)
         self.cuts: list[Row] = []  # against labelings that no gate gives, from all solves so far
 
     def read(self, model: object, tick: Callable[[], None]) -> Program:

@@ -62,5 +62,5 @@ def plot(
     **arguments: Any,
 ) -> "Figure":
     """Draw `all_gaps` against n and against the number of modes or classes."""
-    figure: Figure = registry.load("plots", "risks").plot(model, components, arguments, path)
+    figure: Figure = registry.load("risk", "_plots").plot(model, components, arguments, path)
     return figure

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from hybridopt.core import storage, validation
 from hybridopt.core.errors import InputError
 from hybridopt.core.fit import Affine
-from hybridopt.core.problems import Problem
-from hybridopt.core.result import Result
 from hybridopt.core.types import Floats
-from hybridopt.reading.rows import data_of
+from hybridopt.problems import Problem
+from hybridopt.results.result import Result
+from hybridopt.results.rows import data_of
 from hybridopt.risk._catalogue import checked
 from hybridopt.risk._everyday import grid_delta, pwa_gap, switching_gap
 

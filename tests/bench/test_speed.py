@@ -4,8 +4,8 @@ import pytest
 import typer
 
 from hybridopt.bench import _formulations, _summaries, hardness, speed
+from hybridopt.bench.studies.study import study_of
 from hybridopt.instances import generate
-from hybridopt.studies.study import study_of
 
 
 def measured(folder, methods, **grid):

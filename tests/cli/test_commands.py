@@ -10,7 +10,7 @@ import hybridopt as ho
 from hybridopt.fitting.start import begin
 from hybridopt.methods import bnb
 from tests.conftest import TABLE
-from tests.exchange import outside
+from tests.mip import outside
 
 
 def test_compare_closes_every_gap_on_stackloss(run):

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import hybridopt as ho
-from hybridopt.core.search import Search
 from hybridopt.core.settings import make_settings
-from hybridopt.fitting import arrangement, row_sets
+from hybridopt.enumeration import arrangement, row_sets
 from hybridopt.fitting.nearest_point import nearest_point
 from hybridopt.fitting.separation import separate
 from hybridopt.fitting.standardise import make_design
+from hybridopt.tracking.search import Search
 from tests.oracle import has_gate
 
 

@@ -7,7 +7,7 @@ import pytest
 import hybridopt as ho
 from hybridopt.instances import _records, load, save, verify
 from tests.cases import DATA
-from tests.exchange import outside
+from tests.mip import outside
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import numba
 import numpy as np
 import pytest
 
-from hybridopt.kernels import factors
-from hybridopt.kernels.assignment_bounds import examine
+from hybridopt.search.assign import factors
+from hybridopt.search.assign.bounds import examine
 
 KNOWN, OTHERS, SIZE = 8, 30, 3
 

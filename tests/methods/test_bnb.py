@@ -3,8 +3,8 @@ import pytest
 
 import hybridopt as ho
 from hybridopt.fitting.standardise import kernel_data, make_design
-from hybridopt.kernels.box_bounds import box_bound
 from hybridopt.methods import bnb
+from hybridopt.search.bnb.bounds import box_bound
 from tests.cases import SHAPES, planted
 from tests.oracle import check_proof
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hybridopt as ho
-from hybridopt import api
+from hybridopt.api import solving
 from hybridopt.core.fit import Affine, Fit
 from hybridopt.core.scoring import score
 from hybridopt.fitting.standardise import kernel_data, make_design
@@ -15,7 +15,7 @@ from tests.cases import planted
 from tests.proofs import rational
 from tests.proofs.claims import check_claims
 from tests.proofs.hurtful import of_problem
-from tests.trees.harness import new_search
+from tests.search.harness import new_search
 
 
 @pytest.mark.parametrize("loss", ["l2", "l1"])
@@ -59,7 +59,7 @@ def test_the_status_follows_from_the_gap_alone(bound, status):
     search = new_search(ho.SwitchingProblem([0, 0], [0, 1], modes=1, loss="l1"))
     search.offer(Fit(Affine(np.zeros((1, 1)), np.zeros(1))))
     search.prove(bound)
-    assert api._judge(search, None) == status
+    assert solving._judge(search, None) == status
     assert search.lower_bound == (0 if bound == 1.01 else bound)
 
 

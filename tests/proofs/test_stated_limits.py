@@ -8,7 +8,7 @@ import pytest
 
 import hybridopt as ho
 from hybridopt.core import limits
-from hybridopt.trees import walk
+from hybridopt.search.engine import walk
 from tests.cases import planted
 
 FEW = np.arange(5.0)

@@ -8,9 +8,9 @@ import numpy as np
 from hybridopt.core.errors import InputError
 from hybridopt.core.fit import Fit
 from hybridopt.core.limits import MOST_ENTRIES, check_shape
-from hybridopt.core.problems import Problem
 from hybridopt.core.types import Floats, Ints
 from hybridopt.instances._instance import OWN_LICENCE, Instance, truth_of
+from hybridopt.problems import Problem
 
 # Each row's value under each mode is held at once.
 

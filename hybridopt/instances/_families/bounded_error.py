@@ -1,10 +1,10 @@
 """Each row follows one of several affine modes, with noise uniform within a bound."""
 
 from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.problems import BoundedErrorProblem
 from hybridopt.instances._families import _drawing
 from hybridopt.instances._families._drawing import preset
 from hybridopt.instances._instance import Instance
+from hybridopt.problems import BoundedErrorProblem
 
 PRESETS = {
     "tiny": preset("smoke", rows=14, columns=1, modes=2, noise=0.09),

@@ -4,12 +4,12 @@ import numpy as np
 
 from hybridopt.core import validation
 from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.problems import PROBLEM_CLASSES
 from hybridopt.core.scoring import OUTLIER
 from hybridopt.core.types import Floats
 from hybridopt.instances._families import _drawing, outliers, pwa, switching
 from hybridopt.instances._families._drawing import Preset
 from hybridopt.instances._instance import Instance, fit_of
+from hybridopt.problems import PROBLEM_CLASSES
 
 _STYLES = {
     "grid": "columns on a grid of {} steps each way, and whole targets",

@@ -3,10 +3,10 @@
 import numpy as np
 
 from hybridopt.core.fit import Affine, Fit, sum_of_hinges
-from hybridopt.core.problems import HingeProblem
 from hybridopt.instances._families import _drawing
 from hybridopt.instances._families._drawing import preset
 from hybridopt.instances._instance import Instance
+from hybridopt.problems import HingeProblem
 
 PRESETS = {
     "tiny": preset("smoke", rows=16, columns=1),

@@ -4,11 +4,11 @@ import numpy as np
 
 from hybridopt.core.errors import InputError
 from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.problems import SaturatedProblem
 from hybridopt.core.scoring import OUTLIER
 from hybridopt.instances._families import _drawing
 from hybridopt.instances._families._drawing import preset
 from hybridopt.instances._instance import Instance
+from hybridopt.problems import SaturatedProblem
 
 PRESETS = {
     "tiny": preset("smoke", rows=16, columns=1, outliers=0.3),

@@ -3,11 +3,11 @@
 import numpy as np
 
 from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.problems import PWAProblem
 from hybridopt.core.types import Floats
 from hybridopt.instances._families import _drawing
 from hybridopt.instances._families._drawing import preset
 from hybridopt.instances._instance import Instance
+from hybridopt.problems import PWAProblem
 
 # (modes, columns, rows) in the thesis's Table 4.2.
 TABLE = [

@@ -3,10 +3,10 @@
 import numpy as np
 
 from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.problems import PWAProblem
 from hybridopt.instances._families import _arx, _drawing
 from hybridopt.instances._families._drawing import preset
 from hybridopt.instances._instance import Instance
+from hybridopt.problems import PWAProblem
 
 PRESETS = {
     "first-order": preset(rows=200, output_lags=1),

@@ -4,10 +4,10 @@ import numpy as np
 
 from hybridopt.core.errors import InputError
 from hybridopt.core.fit import Fit
-from hybridopt.core.problems import SwitchingProblem
 from hybridopt.instances._families import _arx, _drawing
 from hybridopt.instances._families._drawing import preset
 from hybridopt.instances._instance import Instance
+from hybridopt.problems import SwitchingProblem
 
 PRESETS = {
     "first-order": preset(rows=200, output_lags=1, input_lags=1),

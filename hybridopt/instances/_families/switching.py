@@ -3,10 +3,10 @@
 import numpy as np
 
 from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.problems import SwitchingProblem
 from hybridopt.instances._families import _drawing
 from hybridopt.instances._families._drawing import preset
 from hybridopt.instances._instance import Instance
+from hybridopt.problems import SwitchingProblem
 
 # (modes, columns, rows) in the thesis's Table 4.1.
 TABLE = [

@@ -1,0 +1,1 @@
+"""Internal: the public functions, which `hybridopt` exports."""

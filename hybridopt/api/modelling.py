@@ -1,0 +1,199 @@
+"""`build_model`: a formulation as a live Pyomo or cvxpy object, to extend, solve or export."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from hybridopt.api import solving
+from hybridopt.core import registry, validation
+from hybridopt.core.box import Box
+from hybridopt.core.errors import InputError, RefusedError, unknown
+from hybridopt.core.infeasibility import why_infeasible
+from hybridopt.core.settings import make_settings, with_defaults
+from hybridopt.core.version import VERSION
+from hybridopt.methods import _catalogue
+from hybridopt.problems import BoundedErrorProblem, Problem, PWAProblem
+from hybridopt.results.result import Result
+from hybridopt.tracking.search import Search
+
+if TYPE_CHECKING:
+    from hybridopt.mip.live import LiveModel
+
+_RELAXED_GATE = (
+    "The model lets a row on a hyperplane take either side, and treats each pair of modes alone.",
+    "With collinear rows or three modes, its optimum can therefore lie below the problem's.",
+)
+
+
+def formulation_names(problem: Problem | None = None) -> list[str]:
+    """The names that `build_model` takes, for this problem or for any."""
+    if problem is not None:
+        solving._check_problem(problem)
+    listing = _catalogue.formulations().items()
+    return [name for name, kinds in listing if problem is None or problem.kind in kinds]
+
+
+def build_model(
+    problem: Problem,
+    formulation: str = "bigm",
+    box: float | None = None,
+    *,
+    seed: int = 0,
+    start: Result | None = None,
+    break_symmetry: bool = False,
+    most_modes: int | None = None,
+) -> "Model":
+    """State `problem` as a MIP.
+
+    Args:
+        formulation: one of `formulation_names(problem)`.
+        box: as for `solve`. By default, a box is derived around a heuristic fit.
+        seed: for that heuristic.
+        start: an earlier result, around which the box is derived if it is better.
+        break_symmetry: number the modes in one way only, as `solve` does. That is faster, but
+            such a model takes no side constraints.
+        most_modes: for a bounded-error problem, how many modes the model has room for. By default
+            as many as the heuristic fit has, which side constraints can make too few.
+    """
+    solving._check_problem(problem)
+    if formulation not in formulation_names():
+        raise unknown("formulation", formulation, formulation_names(problem))
+    if formulation not in formulation_names(problem):
+        raise RefusedError(_catalogue.no_model(formulation, problem))
+    settings = make_settings(seed=seed, box=box)
+    if isinstance(problem, BoundedErrorProblem):
+        if reason := why_infeasible(problem, settings.box):
+            raise InputError(f"there is no model to build: {reason}")
+    elif most_modes is not None:
+        raise InputError("most_modes applies to bounded-error problems only")
+    from hybridopt.methods._limits import model_too_large
+    from hybridopt.mip.live import LiveModel  # the modelling libraries take a second to import
+
+    if reason := model_too_large(problem):
+        raise RefusedError(reason)
+    first = Search(problem, settings, {"heuristic_start": True})
+    if start is not None and (fit := solving._fit_of(start, problem)) is not None:
+        first.offer(fit)
+    live = LiveModel(
+        first,
+        registry.load("models", f"{problem.kind}_{formulation}"),
+        validation.as_flag("break_symmetry", break_symmetry),
+        None if most_modes is None else validation.as_integer("most_modes", most_modes, 1),
+    )
+    return Model(problem, formulation, settings.box, live)
+
+
+class Model:
+    """A problem as a MIP. Make one with `build_model`.
+
+    `model` is the Pyomo model or the cvxpy problem. The components for side constraints, such as
+    `coef`, `intercept` and `assigned`, are attributes here, and of a Pyomo model too.
+    """
+
+    def __init__(
+        self, problem: Problem, formulation: str, radius: float | None, live: "LiveModel"
+    ) -> None:
+        self.problem, self.formulation = problem, formulation
+        self.model: Any = live.statement.built.model
+        self.box: Box = live.box
+        self.build_time = live.build_time
+        self._radius, self._live = radius, live
+
+    def __getattr__(self, name: str) -> Any:
+        components = {} if name.startswith("_") else self._live.statement.built.components
+        if name not in components:
+            raise AttributeError(f"this model has no {name!r}; it has {', '.join(components)}")
+        return components[name]
+
+    def __repr__(self) -> str:
+        return f"Model({self.formulation!r}, {self.problem!r})"
+
+    @property
+    def size(self) -> dict[str, int]:
+        """The `variables`, `binaries`, `constraints` and `nonzeros` of the model as it is now."""
+        program = self._live.statement.read(self.model, lambda: None)
+        quadratic = sum(
+            len(row.products) + len(row.linear.columns) for row in program.quadratic_rows
+        )
+        in_sets = sum(len(one.columns) for one in program.sets)
+        return {
+            "variables": program.width,
+            "binaries": int(program.is_binary.sum()),
+            "constraints": len(program.rows) + len(program.quadratic_rows) + len(program.sets),
+            "nonzeros": len(program.rows.values) + quadratic + in_sets,
+        }
+
+    def add(self, *constraints: Any) -> None:
+        """Add side constraints, written in the model's own library. Lists of them will do too."""
+        flat = []
+        for entry in constraints:
+            flat += list(entry) if isinstance(entry, list | tuple | Iterator) else [entry]
+        self.model = self._live.statement.reader.add(self.model, flat)
+
+    def solve(
+        self,
+        solver: str = "highs",
+        time_limit: float | None = None,
+        gap: float = 1e-6,
+        threads: int | None = None,
+        seed: int = 0,
+        node_limit: int | None = None,
+        start: Result | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> Result:
+        """Solve the model as it is now. The arguments are those of `hybridopt.solve`.
+
+        If it has side constraints, the fit meets them, the modes keep the model's numbers, and
+        `Result.constrained` says that the bound holds only under them.
+        """
+        from hybridopt.mip.rounds import OPTIONS
+
+        settings = make_settings(time_limit, gap, threads, seed, self._radius, node_limit)
+        name, backend = f"{self.formulation}:{solver}", _catalogue.backend(solver)
+        if reason := backend.missing():
+            raise RefusedError(reason)
+        first_fit = None if start is None else solving._fit_of(start, self.problem)
+        search = Search(self.problem, settings, with_defaults(name, options, OPTIONS, raw=True))
+        result = solving._conclude(
+            search, name, lambda: self._live.solve(self.model, search, backend, first_fit)
+        )
+        return solving._warned(result)
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Write MPS or LP, as the name ends; with ".gz" after that, gzipped.
+
+        The objective is the problem's cost in the data's units, so an outside solver's optimum
+        compares directly with a `Result`. Cuts that earlier solves found for a gate are included.
+        """
+        self._live.write(self.model, path, self._comments())
+
+    def read_solution(self, path: str | os.PathLike[str]) -> Result:
+        """Refit and check an outside solver's solution of the written model.
+
+        The status is "feasible", or "inaccurate" if the solution fails the check. The bound is 0:
+        a file's word is no proof.
+        """
+        search = Search(self.problem, make_settings(box=self._radius), {})
+        return solving._conclude(
+            search,
+            f"{self.formulation}:file",
+            lambda: self._live.read_solution(self.model, search, path),
+        )
+
+    @property
+    def _may_need_cuts(self) -> bool:
+        """Along one column, modes that are separated in pairs are intervals, which a gate gives."""
+        problem = self.problem
+        return isinstance(problem, PWAProblem) and problem.modes > 1 and len(problem.split_on) > 1
+
+    def _comments(self) -> list[str]:
+        problem = self.problem
+        arguments = ", ".join(f"{name} {value}" for name, value in problem._arguments().items())
+        units = "centred and scaled data" if self._radius is None else "the data's units"
+        return [
+            f"hybridopt {VERSION}: the {self.formulation} model of a {problem.kind} problem",
+            f"{len(problem.y)} rows, {problem.X.shape[1]} columns; {arguments}"[:200],
+            f"Coefficients are at most {self.box.radius:g} in size on {units}.",
+            "The objective is in the data's units, and the variables are scaled.",
+            *(_RELAXED_GATE if self._may_need_cuts else ()),
+        ]

@@ -1,0 +1,250 @@
+"""`solve`: choose the method, run it, check its claims, and build the `Result`."""
+
+import math
+import warnings
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+from hybridopt.core.errors import InputError, RefusedError
+from hybridopt.core.fit import Affine, Fit
+from hybridopt.core.infeasibility import NO_GATE, why_infeasible
+from hybridopt.core.scoring import in_stable_order
+from hybridopt.core.settings import Settings, make_settings, with_defaults
+from hybridopt.core.status import Status
+from hybridopt.core.version import VERSION
+from hybridopt.methods import _catalogue
+from hybridopt.problems import (
+    BoundedErrorProblem,
+    HingeProblem,
+    Problem,
+    PWAProblem,
+    SwitchingProblem,
+)
+from hybridopt.results.result import FitWarning, Result
+from hybridopt.tracking.imprecision import why_imprecise
+from hybridopt.tracking.search import LimitReached, Observer, Search
+
+
+def method_names() -> list[str]:
+    """The names that `solve` takes, whether or not their solver is installed.
+
+    After a formulation's colon, it also takes any other solver that Pyomo or cvxpy can find.
+    """
+    return list(_catalogue.names())
+
+
+def why_not(method: str, problem: Problem) -> str | None:
+    """Why `method` cannot run on `problem` here, or None if it can."""
+    _check_problem(problem)
+    return _catalogue.load(method).unsupported(problem)
+
+
+def solve(
+    problem: Problem,
+    method: str = "auto",
+    time_limit: float | None = None,
+    gap: float = 1e-6,
+    threads: int | None = None,
+    seed: int = 0,
+    box: float | None = None,
+    node_limit: int | None = None,
+    start: Result | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> Result:
+    """Find the best fit, and prove as much about it as `method` and the limits allow.
+
+    A limit or Ctrl-C is no error: the result holds the best fit and bound so far.
+
+    Args:
+        method: one of `method_names()`.
+        time_limit: seconds, with building a model and without compilation.
+        gap: the relative gap between objective and bound that counts as closed.
+        threads: at most this many; by default, all cores.
+        seed: for the heuristics and the solvers.
+        box: allow only coefficients and intercepts of at most this size, in the data's units.
+        node_limit: at most this many of the method's steps, as `Result.nodes` counts them.
+        start: an earlier result whose fit is the first to beat. Its bound is not used.
+        options: the method's own, or the solver's under their native names.
+
+    Raises:
+        ValueError: for a bad argument, or with the reason that `why_not` gives.
+    """
+    settings = make_settings(time_limit, gap, threads, seed, box, node_limit)
+    return _warned(_run(problem, method, settings, start=start, options=options))
+
+
+def _warned(result: Result) -> Result:
+    """For public functions: the warning points at their caller."""
+    for text in result.warnings:
+        warnings.warn(text, FitWarning, stacklevel=3)
+    return result
+
+
+def _run(
+    problem: Problem,
+    name: str,
+    settings: Settings,
+    *,
+    start: Result | None = None,
+    options: Mapping[str, Any] | None = None,
+    observer: Observer | None = None,
+) -> Result:
+    """`solve` for the rest of the package, which may watch the search."""
+    _check_problem(problem)
+    first_fit = None if start is None else _fit_of(start, problem)
+    try:
+        method = _catalogue.load(name)
+        if reason := method.unsupported(problem):
+            raise RefusedError(reason)
+    except KeyboardInterrupt:
+        return _result(Search(problem, settings, {}), name, Status.INTERRUPTED)
+    checked = with_defaults(name, options, method.OPTIONS, raw=":" in name)
+    search = Search(problem, settings, checked, observer)  # the clock starts after imports
+
+    def work() -> None:
+        if first_fit is not None:
+            search.offer(first_fit)
+        if reason := why_infeasible(problem, settings.box):
+            search.prove(math.inf)
+            search.message = reason
+            return
+        method.solve(search)
+        if method.PROVES == "global" and not search.is_closed:
+            from hybridopt.methods._last_digits import try_again
+
+            try_again(search, method.solve)
+        if method.PROVES is None:
+            raise LimitReached(Status.NODE_LIMIT if search.best is None else Status.FEASIBLE)
+
+    return _conclude(search, name, work)
+
+
+def _conclude(search: Search, name: str, work: Callable[[], None]) -> Result:
+    """Do the work, and make a result of what the search then holds."""
+    stop = None
+    try:
+        work()
+    except LimitReached as limit:
+        stop = limit.status
+    except KeyboardInterrupt:
+        stop = Status.INTERRUPTED
+    status = _judge(search, stop)
+    notes: tuple[str, ...] = ()
+    with suppress(KeyboardInterrupt):
+        notes = () if status is Status.INTERRUPTED else _cautions(search)
+    return _result(search, name, status, notes)
+
+
+def _cautions(search: Search) -> tuple[str, ...]:
+    search.clock.pause()  # imports are not timed
+    try:
+        from hybridopt.fitting.cautions import cautions
+    finally:
+        search.clock.resume()
+    return cautions(search)
+
+
+def _judge(search: Search, stop: Status | None) -> Status:
+    """The status, from the fit and the bound alone. `stop` is None if an exact method finished."""
+    if search.best is not None:
+        objective, bound = search.objective, search.lower_bound
+        if bound > objective and bound > objective * (1 + 1e-9) + search.best[1].rounding:
+            search.retract_bound(
+                f"the bound {bound:.12g} lies above a fit of cost {objective:.12g} "
+                "and was withdrawn: rounding in the data is too coarse for a proof"
+            )
+            return Status.INTERRUPTED if stop is Status.INTERRUPTED else Status.INACCURATE
+        if search.is_exact_fit and bound > 0:  # it measures only how the data were rounded
+            search.retract_bound(search.message)
+    elif math.isinf(search.lower_bound):
+        search.message = search.message or NO_GATE
+        return Status.INFEASIBLE
+    else:
+        search.message = search.message or "no fit was found"
+    if stop in (Status.INTERRUPTED, Status.FEASIBLE):
+        return stop
+    if search.is_closed:
+        return Status.OPTIMAL if search.box is None else Status.OPTIMAL_IN_BOX
+    if stop is None:
+        search.message = search.message or (
+            f"the search finished with a gap of {search.gap:.2g}: "
+            f"double precision cannot support a smaller one, because {why_imprecise(search)}"
+        )
+    return stop or Status.INACCURATE
+
+
+def _result(search: Search, name: str, status: Status, notes: tuple[str, ...] = ()) -> Result:
+    problem = search.problem
+    modes = gate = signs = labels = None
+    if search.best is not None:
+        fit, labels = search.best[0], search.best[1].labels
+        if not search.report.constrained:  # side constraints name the modes by their numbers
+            fit, labels = in_stable_order(problem, fit, labels)
+        modes, gate, signs = fit.modes, fit.gate, fit.signs
+    box = search.box
+    # A gate has no box, so if none meets min_size in one, none does anywhere.
+    if status is Status.INFEASIBLE and problem.kind == "pwa" and not search.report.constrained:
+        box = None
+    return Result(
+        method=name,
+        status=status,
+        objective=search.objective,
+        lower_bound=min(search.lower_bound, search.objective),
+        gap=search.gap,
+        scope="global" if box is None else "box",
+        box=box,
+        coef=None if modes is None else modes.coef,
+        intercept=None if modes is None else modes.intercept,
+        labels=labels,
+        gate_coef=None if gate is None else gate.coef,
+        gate_intercept=None if gate is None else gate.intercept,
+        runtime=search.elapsed,
+        nodes=search.nodes,
+        message=search.message,
+        trace=tuple(search.trace),
+        problem_kind=problem.kind,
+        problem_arguments=problem._arguments(),
+        feature_names=problem.feature_names,
+        target_name=problem.target_name,
+        version=VERSION,
+        signs=signs,
+        warnings=notes,
+        **asdict(search.report),
+    )._with_problem(problem)
+
+
+def _one_mode(problem: Problem, loss: str) -> Result:
+    """Plain regression on the same data."""
+    shared = {name: getattr(problem, name) for name in ("weights", "intercept", "feature_names")}
+    line = SwitchingProblem(problem.X, problem.y, modes=1, loss=loss, **shared)
+    return _run(line, "enumerate", make_settings(), options={"heuristic_start": False})
+
+
+def _check_problem(problem: object) -> None:
+    if not isinstance(problem, Problem):
+        raise InputError(
+            f"problem must be one of the problem classes, not {type(problem).__name__}"
+        )
+
+
+def _fit_of(start: Result, problem: Problem) -> Fit | None:
+    if not isinstance(start, Result):
+        raise InputError(f"start must be a Result, not {type(start).__name__}")
+    if start.coef is None or start.intercept is None:
+        return None
+    count = len(start.coef) if isinstance(problem, BoundedErrorProblem) else problem.modes
+    shape = (count, problem.X.shape[1])
+    if start.coef.shape != shape:
+        raise InputError(f"start has (modes, columns) {start.coef.shape}, the problem {shape}")
+    modes = Affine(start.coef.copy(), start.intercept * problem.intercept)
+    if isinstance(problem, HingeProblem):
+        if start.signs is None:
+            raise InputError("start has no signs, which a hinge problem needs")
+        return Fit(modes, signs=start.signs.copy())
+    if not isinstance(problem, PWAProblem):
+        return Fit(modes)
+    if start.gate_coef is None or start.gate_intercept is None:
+        raise InputError("start has no gate, which a PWA problem needs")
+    return Fit(modes, Affine(start.gate_coef.copy(), start.gate_intercept.copy()))

@@ -1,0 +1,263 @@
+"""`sweep`: one problem at several sizes, to choose among them."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hybridopt import risk
+from hybridopt.api import solving
+from hybridopt.core import registry, storage, validation
+from hybridopt.core.errors import InputError
+from hybridopt.core.fit import Affine
+from hybridopt.core.settings import Settings, make_settings
+from hybridopt.core.status import Status
+from hybridopt.core.types import Floats
+from hybridopt.problems import Problem
+from hybridopt.results.likelihood import Likelihood
+from hybridopt.results.result import Result
+from hybridopt.tracking.search import Observer
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from hybridopt.results.canvas import FilePath
+
+CRITERIA = ("bic", "aic", "holdout", "risk")
+
+_RISK_CAUTION = (
+    " This minimises a risk bound, and does not estimate the true number of modes: with few rows it"
+    " favours too few, and a switching model's risk falls with more modes even on pure noise."
+    " It assumes independent rows."
+)
+
+# Rows to test on: X, y and the weights.
+HeldOut = tuple[Floats, Floats, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """`results` by the value of `parameter`. `chosen` is best by the column `criterion`."""
+
+    parameter: str
+    criterion: str
+    results: dict[Any, Result]
+    rows: list[dict[str, Any]]
+
+    @property
+    def chosen(self) -> Any:
+        """The smallest of equally good values; None if no value has a fit."""
+        rated = [row for row in self.rows if math.isfinite(row.get(self.criterion, math.nan))]
+        least = min((row[self.criterion] for row in rated), default=math.nan)
+        close = (row for row in rated if math.isclose(row[self.criterion], least, rel_tol=1e-9))
+        return next((row[self.parameter] for row in close), None)
+
+    @property
+    def best(self) -> Result:
+        if self.chosen is None:
+            raise InputError(f"no value of {self.parameter} gave a fit")
+        return self.results[self.chosen]
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.rows).set_index(self.parameter)
+
+    def plot(self, path: "FilePath | None" = None) -> "Figure":
+        """The cost with its proof, and the criterion."""
+        figure: Figure = registry.load("api", "sweep_plot").plot(self, path)
+        return figure
+
+    def to_dict(self) -> dict[str, Any]:
+        record = {"parameter": self.parameter, "criterion": self.criterion, "chosen": self.chosen}
+        results = [result.to_dict() for result in self.results.values()]
+        return storage.stamped(
+            "hybridopt-sweep", 1, record | {"rows": self.rows, "results": results}
+        )
+
+    def __repr__(self) -> str:
+        return f"{self.table}\n{self._verdict()}"
+
+    def _repr_html_(self) -> str:
+        return f"{self.table.to_html()}<p>{self._verdict()}</p>"
+
+    def _verdict(self) -> str:
+        if self.chosen is None:
+            return f"No value of {self.parameter} gave a fit."
+        is_open = any(
+            row["gap"] > 0 and not row["status"].startswith(("optimal", "infeas"))
+            for row in self.rows
+        )
+        caveat = " Not every fit is proved, so better ones could change that." * is_open
+        caveat += _RISK_CAUTION * (self.criterion == "risk")
+        return f"{self.criterion} chooses {self.parameter} = {self.chosen:g}.{caveat}"
+
+
+def sweep(
+    problem: Problem,
+    *,
+    modes: Iterable[int] | None = None,
+    hinges: Iterable[int] | None = None,
+    epsilon: Iterable[float] | None = None,
+    criterion: str | None = None,
+    test: tuple[Any, Any] | None = None,
+    holdout: float | None = None,
+    y_range: tuple[float, float] | None = None,
+    x_range: Any = None,
+    x_norm: float | None = None,
+    delta: float = 0.05,
+    method: str = "auto",
+    time_limit: float | None = 10,
+    gap: float = 1e-6,
+    threads: int | None = None,
+    seed: int = 0,
+    box: float | None = None,
+    node_limit: int | None = None,
+) -> Sweep:
+    """Solve `problem` for each value of `modes`, `hinges` or `epsilon`, each from the last fit.
+
+    Args:
+        criterion: "bic", "aic", "holdout" or "risk". By default, the last that has what it needs.
+        test: (X, y) to measure the error on.
+        holdout: or the share of the rows to set aside for that, drawn at random by `seed`.
+        y_range, x_range, x_norm, delta: for "risk", as `risk.for_result` takes them.
+        time_limit: for each solve, like the other arguments of `solve`.
+    """
+    solving._check_problem(problem)
+    settings = make_settings(time_limit, gap, threads, seed, box, node_limit)
+    held = None
+    if test is not None and holdout is not None:
+        raise InputError("give test or holdout, not both")
+    if test is not None:
+        held = _as_held_out(test, problem)
+    elif holdout is not None:
+        problem, held = split_at_random(problem, holdout, settings.seed)
+    grids = {"modes": modes, "hinges": hinges, "epsilon": epsilon}
+    ranges = {"y_range": y_range, "x_range": x_range, "x_norm": x_norm, "delta": delta}
+    return _run_sweep(problem, grids, criterion, held, ranges, method, settings)
+
+
+def _run_sweep(
+    problem: Problem,
+    grids: dict[str, Any],
+    criterion: str | None,
+    held: HeldOut | None,
+    ranges: dict[str, Any],
+    method: str,
+    settings: Settings,
+    watch: Callable[[str], Observer | None] = lambda _: None,
+) -> Sweep:
+    parameter, problems = _problems(problem, grids)
+    has_ranges = any(ranges[name] is not None for name in ("y_range", "x_range", "x_norm"))
+    default = "risk" if has_ranges else "holdout" if held else "bic"
+    criterion = validation.as_choice("criterion", criterion or default, CRITERIA)
+    if has_ranges := has_ranges or criterion == "risk":
+        if problem.kind not in ("switching", "pwa"):
+            raise InputError("the risk bound chooses the modes of switching and PWA problems only")
+        risk.for_result(solving._one_mode(problem, problem.loss), **ranges)  # a fault shows at once
+    if criterion == "holdout":
+        if held is None:
+            raise InputError("the criterion holdout needs rows to test on: give test or holdout")
+        criterion = "test_error" if problem.kind in ("pwa", "hinge") else "test_log_loss"
+    results: dict[Any, Result] = {}
+    rows: list[dict[str, Any]] = []
+    last: Result | None = None
+    for value, own in problems.items():
+        start = None if last is None else _grown(last, own)
+        result = solving._run(
+            own, method, settings, start=start, observer=watch(f"{parameter} {value:g}")
+        )
+        results[value], last = result, last if result.coef is None else result
+        facts = {
+            name: getattr(result, name) for name in ("objective", "lower_bound", "gap", "runtime")
+        }
+        rows.append({parameter: value, "status": str(result.status)} | facts)
+        if result.coef is not None:
+            rows[-1] |= _ratings(result, own, held)
+        if result.coef is not None and has_ranges:
+            bound = risk.for_result(result, **ranges)
+            rows[-1] |= {"empirical_risk": bound.empirical_risk, "risk_gap": bound.gap}
+            rows[-1] |= {"risk": bound.risk, "vacuous": bound.is_vacuous}
+        if result.status is Status.INTERRUPTED:
+            break
+    return Sweep(parameter, criterion, results, rows)
+
+
+def _problems(problem: Problem, grids: dict[str, Any]) -> tuple[str, dict[Any, Problem]]:
+    """All are made before any is solved, so that a bad value loses no work."""
+    (parameter,) = problem._arguments().keys() & grids.keys()
+    for name, values in grids.items():
+        if values is not None and name != parameter:
+            raise InputError(f"a {problem.kind} problem is swept over {parameter}, not {name}")
+    values = grids[parameter]
+    if not isinstance(values, Iterable) or isinstance(values, str):
+        raise InputError(f"give the values of {parameter} to try, such as [1, 2, 3]")
+    made = (problem._changed(**{parameter: value}) for value in values)
+    problems = {own._arguments()[parameter]: own for own in made}
+    if not problems:
+        raise InputError(f"{parameter} is empty; give at least one value")
+    return parameter, dict(sorted(problems.items()))
+
+
+def _grown(last: Result, problem: Problem) -> Result:
+    """The same function with spare modes, which hold no row. So the cost never rises."""
+    fit = last._fit()
+    if (extra := getattr(problem, "modes", 0) - len(fit.modes.coef)) <= 0:
+        return last
+    spare = np.zeros(extra, np.int64)
+    added = fit.modes.reordered(spare)
+    if fit.signs is not None:
+        added, last = (
+            Affine(0 * added.coef, 0 * added.intercept),
+            replace(last, signs=np.r_[fit.signs, spare + 1]),
+        )
+    if fit.gate is not None:
+        behind = fit.gate.reordered(spare)
+        lag = 1.0 + fit.gate.magnitude(problem._largest[0][None]).max()
+        gate = fit.gate.joined(Affine(behind.coef, behind.intercept - lag))
+        last = replace(last, gate_coef=gate.coef, gate_intercept=gate.intercept)
+    modes = fit.modes.joined(added)
+    return replace(last, coef=modes.coef, intercept=modes.intercept)
+
+
+def _ratings(result: Result, problem: Problem, held: HeldOut | None) -> dict[str, float]:
+    model, rows = Likelihood(result, problem), np.count_nonzero(problem.weights)
+    deviance = -2 * rows * model.mean_log(problem.X, problem.y, problem.weights)
+    ratings = {
+        "aic": float(deviance + 2 * model.parameters),
+        "bic": float(deviance + math.log(rows) * model.parameters),
+    }
+    if held is None:
+        return ratings
+    X, y, weights = held
+    power = 1 if problem.loss == "l1" else 2
+    sizes = np.abs(result.predict(X).reshape(len(y), -1).T - y).min(axis=0)
+    error = float(np.average(sizes**power, weights=weights)) ** (1 / power)
+    return ratings | {"test_error": error, "test_log_loss": -model.mean_log(X, y, weights)}
+
+
+def _as_held_out(test: Any, problem: Problem) -> HeldOut:
+    if not isinstance(test, tuple | list) or len(test) != 2:
+        raise InputError("test must be a pair, (X, y)")
+    X = validation.named_columns("the test's X", test[0], problem.feature_names)
+    if len(X) == 0:
+        raise InputError("test has no rows")
+    return X, validation.as_vector("the test's y", test[1], len(X)), np.ones(len(X))
+
+
+def held_out_count(share: float, rows: int) -> int:
+    count = round(validation.as_number("holdout", share) * rows)
+    if not 0 < count < rows:
+        raise InputError(f"holdout is a share of the {rows} rows, and must leave some on each side")
+    return count
+
+
+def split_at_random(problem: Problem, share: float, seed: int) -> tuple[Problem, HeldOut]:
+    counted = np.random.default_rng(seed).permutation(np.flatnonzero(problem.weights))
+    held = np.sort(counted[: held_out_count(share, len(counted))])
+    kept = np.setdiff1d(np.arange(len(problem.y)), held)
+    return problem._changed(kept), (problem.X[held], problem.y[held], problem.weights[held])

@@ -1,0 +1,95 @@
+"""The instances that an entry of a study names."""
+
+import fnmatch
+import glob
+import itertools
+import logging
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from hybridopt import instances
+from hybridopt.bench.studies.fields import as_list, as_table, as_text
+from hybridopt.core import storage, validation
+from hybridopt.core.errors import InputError
+from hybridopt.instances import Instance, _stored
+from hybridopt.io.layout import Layout
+from hybridopt.io.recipe import Recipe
+from hybridopt.io.selection import Selection
+from hybridopt.io.table import parse_table
+
+_MOST_IN_A_GRID = 100_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """Data are loaded when they are needed, since a study's may not all fit in memory."""
+
+    name: str
+    load: Callable[[], Instance]
+
+
+def sources_of(entry: Any, folder: Path) -> list[Source]:
+    """Paths are relative to `folder`."""
+    if isinstance(entry, str):
+        return _named(entry, folder)
+    table = dict(as_table("an instance that is not a name", entry))
+    if "family" in table:
+        return list(_grid(table))
+    if "file" in table:
+        path = as_text("file", table.pop("file"))
+        name = as_text("name", table.pop("name", path))
+        return [Source(name, partial(_from_file, folder / path, table))]
+    raise InputError("a table of instances needs the key family or file")
+
+
+def _named(pattern: str, folder: Path) -> list[Source]:
+    library = instances.names()
+    if pattern in instances.SUITES:
+        chosen = instances.names(pattern)
+    else:
+        chosen = [name for name in library if fnmatch.fnmatchcase(name, pattern)]
+    if chosen:
+        return [Source(name, partial(instances.load, name)) for name in chosen]
+    is_file = (folder / pattern).is_file()
+    paths = [pattern] if is_file else sorted(glob.glob(pattern, root_dir=folder, recursive=True))
+    # An instance file's data lie beside it, and are no instance of their own.
+    paths = [p for p in paths if not p.endswith(".csv") or f"{p[:-4]}.json" not in paths]
+    if not paths:
+        raise InputError(f"no suite, instance or file matches it; {_stored.nearest_names(pattern)}")
+    return [Source(path, partial(_from_file, folder / path, {})) for path in paths]
+
+
+def _from_file(path: Path, arguments: dict[str, Any]) -> Instance:
+    if path.suffix.lower() == ".json":
+        if arguments:
+            raise InputError(f"{min(arguments)} does not apply to an instance file")
+        return instances.load(path)
+    rest = dict(arguments)
+    implied = "saturated" if "epsilon" in rest else "hinge" if "hinges" in rest else "switching"
+    kind = as_text("problem", rest.pop("problem", implied)).replace("-", "_")
+    target, features, weights = (rest.pop(key, None) for key in ("target", "features", "weights"))
+    columns = None if features is None else tuple(as_list("features", features))
+    layout = Layout(**{f.name: rest.pop(f.name) for f in fields(Layout) if f.name in rest})
+    is_dropping = validation.as_flag("drop_missing", rest.pop("drop_missing", False))
+    table = parse_table(storage.read_bytes(path), path.name, layout)
+    selection = Selection(target, columns, weights, drop_missing=is_dropping)
+    problem = Recipe(kind, rest, selection).problem(table)
+    for note in table.notes:
+        logging.getLogger("hybridopt").warning("note on %s: %s", path.name, note)
+    return Instance(name="", problem=problem, optimum=None, description="", source="", licence="")
+
+
+def _grid(table: dict[str, Any]) -> Iterator[Source]:
+    """Every combination of the knobs' values. `seed` is one more knob."""
+    family = as_text("family", table.pop("family"))
+    axes = {k: as_list(k, v) if isinstance(v, list) else [v] for k, v in table.items()}
+    if math.prod(map(len, axes.values())) > _MOST_IN_A_GRID:
+        raise InputError(f"the grid has more than {_MOST_IN_A_GRID:,} instances")
+    for values in itertools.product(*axes.values()):
+        knobs = dict(zip(axes, values, strict=True))
+        name = " ".join([family, *(f"{knob}={value}" for knob, value in knobs.items())])
+        yield Source(name, partial(instances.generate, family, **knobs))

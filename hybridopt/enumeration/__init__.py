@@ -1,0 +1,1 @@
+"""Internal: the polynomial algorithms, which try every labeling that an optimum can have."""

@@ -1,0 +1,143 @@
+"""Reading a cvxpy problem into a `Program`.
+
+cvxpy's own routes to the solvers drop warm starts, misreport limits, leave the objective's
+constant out of the bound, and lose the fit on Ctrl-C. So cvxpy only canonicalises.
+"""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.reductions.solvers.conic_solvers.conic_solver import ConicSolver
+from scipy import sparse
+
+from hybridopt.core.errors import InputError
+from hybridopt.core.types import Floats, Ints
+from hybridopt.mip.program import ALWAYS, Program, QuadraticRow, Row, SparseRows
+
+
+class _Target(ConicSolver):  # type: ignore[misc]
+    """Tells cvxpy what a `Program` can hold. It is never asked to solve."""
+
+    MIP_CAPABLE = BOUNDED_VARIABLES = True
+    SUPPORTED_CONSTRAINTS: ClassVar[list[Any]] = [*ConicSolver.SUPPORTED_CONSTRAINTS, cp.SOC]
+    MI_SUPPORTED_CONSTRAINTS = SUPPORTED_CONSTRAINTS
+
+    def name(self) -> str:
+        return "HYBRIDOPT"
+
+    def import_solver(self) -> None:
+        pass
+
+    def supports_quad_obj(self) -> bool:
+        return True
+
+    def solve_via_data(self, *_: object, **__: object) -> None:
+        raise NotImplementedError
+
+    def cite(self, data: object) -> str:
+        return ""
+
+
+class Reader:
+    """The variables given to `columns` come first, and keep their numbers."""
+
+    def __init__(self) -> None:
+        self._own: list[Any] = []
+        self._variables: list[Any] = []  # of the last read, in order
+        self._named: dict[int, Any] = {}
+
+    def columns(self, variable: Any) -> Ints:
+        first = sum(other.size for other in self._own)
+        self._own.append(variable)
+        return np.arange(first, first + variable.size, dtype=np.int64).reshape(
+            variable.shape, order="F"
+        )
+
+    def names(self) -> list[str]:
+        return [
+            "_".join(
+                [self._named[v.id].name() if v.id in self._named else "aux", *map(str, at[::-1])]
+            )
+            for v in self._variables
+            for at in np.ndindex(v.shape[::-1])
+        ]
+
+    def load(self, x: Floats) -> None:
+        first = 0
+        for variable in self._variables:
+            target = self._named.get(variable.id)
+            if target is not None and target.shape == variable.shape:
+                target.save_value(x[first : first + target.size].reshape(target.shape, order="F"))
+            first += variable.size
+
+    def add(self, model: Any, constraints: list[Any]) -> Any:
+        return cp.Problem(model.objective, [*model.constraints, *constraints])
+
+    def read(self, model: Any, tick: Callable[[], None]) -> Program:
+        if not isinstance(model, cp.Problem) or not isinstance(model.objective, cp.Minimize):
+            raise InputError("model must be a cvxpy Problem that minimises the model's objective")
+        try:
+            data, _, inverse = model.get_problem_data(_Target(), ignore_dpp=True)
+        except (cp.error.DCPError, cp.error.SolverError) as error:
+            cause = str(error).splitlines()[0]
+            raise InputError(f"cvxpy cannot state these constraints for a MIP: {cause}") from None
+        tick()
+        canonical = data[cp.settings.PARAM_PROB]
+        self._named = {v.id: v for v in (*self._own, *model.variables())}
+        own = {v.id for v in self._own}
+        self._variables = [*self._own, *(v for v in canonical.variables if v.id not in own)]
+        place = np.empty(len(data["c"]), np.int64)  # our column for each of cvxpy's
+        width = 0
+        for variable in self._variables:
+            if (first := canonical.var_id_to_col.get(variable.id)) is not None:
+                place[first : first + variable.size] = width + np.arange(variable.size)
+            width += variable.size
+
+        matrix, dims = sparse.csr_array(data["A"]), data["dims"]
+        matrix.eliminate_zeros()
+        count, in_cones = dims.zero + dims.nonneg, sum(dims.soc)
+        # Each entry b - A x of a cone gets a variable of its own.
+        slacks = sparse.eye_array(count + in_cones, in_cones, k=-count)
+        matrix = sparse.hstack([matrix, slacks], format="csr")
+        self._variables += [cp.Variable(in_cones)] if in_cones else []
+        at = np.arange(count + in_cones)
+        rows = SparseRows(
+            matrix.indptr.astype(np.int64),
+            np.r_[place, width + np.arange(in_cones)][matrix.indices],
+            matrix.data,
+            data["b"],
+            (at < dims.zero) | (at >= count),
+            np.full(len(at), ALWAYS),
+        )
+
+        def spread(values: Any, otherwise: float) -> Floats:
+            full = np.full(width + in_cones, otherwise)
+            full[place] = otherwise if values is None else values
+            return full
+
+        lower, upper = spread(data["lower_bounds"], -np.inf), spread(data["upper_bounds"], np.inf)
+        binaries = place[[int(index[0]) for index in canonical.x.boolean_idx]]
+        lower[binaries], upper[binaries] = lower[binaries].clip(0), upper[binaries].clip(max=1)
+        is_integer = np.zeros(len(lower), bool)
+        is_integer[binaries] = is_integer[place[[int(i[0]) for i in canonical.x.integer_idx]]] = (
+            True
+        )
+        cones = []
+        for size in dims.soc:
+            lower[width] = 0.0
+            products = [(j, j, 1.0 if j > width else -1.0) for j in range(width, width + size)]
+            cones.append(QuadraticRow(products, Row([], [], 0.0)))
+            width += size
+        width -= in_cones
+        return Program(
+            lower=lower,
+            upper=upper,
+            is_integer=is_integer,
+            costs=spread(data["c"], 0.0),
+            squares=spread(data["P"].diagonal() / 2 if "P" in data else None, 0.0),
+            constant=float(inverse[-1][cp.settings.OFFSET]),
+            rows=rows,
+            quadratic_rows=cones,
+        )

@@ -1,0 +1,154 @@
+"""Reading a Pyomo model into a `Program`. Whatever cannot be carried over is an error."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+from pyomo.core.base.component import ActiveComponent
+from pyomo.gdp import Disjunct, Disjunction
+from pyomo.repn import generate_standard_repn
+
+from hybridopt.core.errors import InputError
+from hybridopt.core.types import Floats, Ints
+from hybridopt.mip.program import ALWAYS, OrderedSet, Program, QuadraticRow, Row, SparseRows
+
+_UNDERSTOOD = (pyo.Block, pyo.Constraint, pyo.Objective, pyo.SOSConstraint, pyo.Suffix)
+_EVERYWHERE = (pyo.Block, Disjunct)
+
+
+class Reader:
+    """Numbers the variables as it meets them, and keeps the numbers from one read to the next."""
+
+    def __init__(self) -> None:
+        self._variables: list[Any] = []
+        self._column_of: dict[int, int] = {}
+
+    def columns(self, variables: Any) -> Ints:
+        """The numbers of variables in nested lists, in the same shape."""
+        nested = [self._nested(entry) for entry in variables]
+        return np.array(nested, np.int64)
+
+    def names(self) -> list[str]:
+        return [variable.name for variable in self._variables]
+
+    def load(self, x: Floats) -> None:
+        for variable, value in zip(self._variables, x.tolist(), strict=False):
+            if not variable.fixed:
+                variable.set_value(value, skip_validation=True)
+
+    def add(self, model: Any, constraints: list[Any]) -> Any:
+        for constraint in constraints:
+            model.side_constraints.add(constraint)
+        return model
+
+    def read(self, model: Any, tick: Callable[[], None]) -> Program:
+        if not isinstance(model, pyo.Block):
+            raise InputError(f"model must be a Pyomo model, not {type(model).__name__}")
+        everything = model.component_data_objects(pyo.Var, descend_into=_EVERYWHERE)
+        # Pyomo would fold a fixed variable into the constants, and we need its column.
+        fixed = {id(variable): variable for variable in everything if variable.fixed}
+        try:
+            for variable in fixed.values():
+                variable.unfix()
+            rows = list(self._constraints(model, ALWAYS, tick))
+            sets = [
+                OrderedSet(
+                    one.level, [self._column(v) for v, _ in sorted(one.get_items(), key=_weight)]
+                )
+                for one in model.component_data_objects(pyo.SOSConstraint, active=True)
+            ]
+            products, linear = self._objective(model)
+        finally:
+            for variable in fixed.values():
+                variable.fix()
+        limits = [(v.value, v.value) if v.fixed else v.bounds for v in self._variables]
+        lower, upper = np.array(limits, np.float64).T  # None becomes NaN
+        costs, squares = np.zeros(len(lower)), np.zeros(len(lower))
+        costs[linear.columns] = linear.values
+        for column, _, weight in products:
+            squares[column] = weight
+        return Program(
+            lower=np.where(np.isnan(lower), -np.inf, lower),
+            upper=np.where(np.isnan(upper), np.inf, upper),
+            is_integer=np.array([not v.is_continuous() for v in self._variables]),
+            costs=costs,
+            squares=squares,
+            constant=-linear.bound,
+            rows=SparseRows.of(row.linear for row in rows if not row.products),
+            quadratic_rows=[row for row in rows if row.products],
+            sets=sets,
+        )
+
+    def _nested(self, entry: Any) -> Any:
+        return [self._nested(e) for e in entry] if isinstance(entry, list) else self._column(entry)
+
+    def _column(self, variable: Any) -> int:
+        column = self._column_of.setdefault(id(variable), len(self._variables))
+        if column == len(self._variables):
+            self._variables.append(variable)
+        return column
+
+    def _objective(self, model: Any) -> QuadraticRow:
+        objectives = list(model.component_data_objects(pyo.Objective, active=True))
+        if len(objectives) != 1 or objectives[0].sense != pyo.minimize:
+            raise InputError("the model must keep its one objective, and minimise it")
+        terms = self._terms(objectives[0].expr, objectives[0])
+        if any(i != j for i, j, _ in terms.products):
+            raise InputError("the model must keep its objective")
+        return terms
+
+    def _terms(self, expression: Any, owner: Any) -> QuadraticRow:
+        """The row expression <= 0."""
+        form = generate_standard_repn(expression, quadratic=True)
+        if form.nonlinear_expr is not None:
+            raise InputError(f"{owner.name} is neither linear nor quadratic")
+        products = [
+            (self._column(left), self._column(right), float(weight))
+            for (left, right), weight in zip(form.quadratic_vars, form.quadratic_coefs, strict=True)
+        ]
+        columns = [self._column(variable) for variable in form.linear_vars]
+        values = [float(value) for value in form.linear_coefs]
+        return QuadraticRow(products, Row(columns, values, -float(form.constant)))
+
+    def _constraints(
+        self, block: Any, switch: int, tick: Callable[[], None]
+    ) -> Iterator[QuadraticRow]:
+        """A disjunction that was not transformed becomes indicator constraints."""
+        allowed = (*_UNDERSTOOD, Disjunct, Disjunction) if switch == ALWAYS else _UNDERSTOOD[:2]
+        for part in block.component_objects(active=True):
+            if isinstance(part, ActiveComponent) and part.ctype not in allowed and len(part):
+                raise InputError(
+                    f"{part.name} is a {part.ctype.__name__}, which no solver here takes in that "
+                    "place; transform it into linear constraints first"
+                )
+        for constraint in block.component_data_objects(pyo.Constraint, active=True):
+            tick()
+            yield from self._sides(constraint, switch)
+        for disjunct in block.component_data_objects(Disjunct, active=True):
+            yield from self._constraints(
+                disjunct, self._column(disjunct.binary_indicator_var), tick
+            )
+        for choice in block.component_data_objects(Disjunction, active=True):
+            columns = [self._column(option.binary_indicator_var) for option in choice.disjuncts]
+            yield QuadraticRow([], Row(columns, [-1.0] * len(columns), -1.0, bool(choice.xor)))
+
+    def _sides(self, constraint: Any, switch: int) -> Iterator[QuadraticRow]:
+        low, body, high = constraint.to_bounded_expression(evaluate_bounds=True)
+        products, (columns, values, minus_constant, _, _) = self._terms(body, constraint)
+        if products and switch != ALWAYS:
+            raise InputError(f"{constraint.name} is inside a disjunct, and so must be linear")
+        is_equality = low is not None and low == high and switch == ALWAYS
+        if high is not None:
+            yield QuadraticRow(
+                products, Row(columns, values, high + minus_constant, is_equality, switch)
+            )
+        if low is not None and not is_equality:
+            yield QuadraticRow(
+                [(i, j, -weight) for i, j, weight in products],
+                Row(columns, [-value for value in values], -low - minus_constant, False, switch),
+            )
+
+
+def _weight(member: tuple[Any, float]) -> float:
+    return member[1]

@@ -1,0 +1,88 @@
+"""A formulation on a MIP solver, as a method."""
+
+from dataclasses import replace
+from types import ModuleType
+
+import numpy as np
+
+from hybridopt.core.design import Design
+from hybridopt.core.formulation import ModelRequest
+from hybridopt.core.settings import make_settings
+from hybridopt.fitting.standardise import make_design, on_rows
+from hybridopt.methods._catalogue import no_model
+from hybridopt.methods._limits import model_too_large
+from hybridopt.mip import rounds
+from hybridopt.mip.preparing import prepare, residual_size
+from hybridopt.mip.solvers._session import Backend, check_options
+from hybridopt.mip.statement import Statement
+from hybridopt.problems import BoundedErrorProblem, Problem
+from hybridopt.tracking.search import Search
+
+_FIRST_ROWS_SIZED = 128
+
+
+class MipMethod:
+    """Has the attributes that a method's module has."""
+
+    PROVES = "box"
+    OPTIONS = rounds.OPTIONS
+
+    def __init__(self, name: str, formulations: dict[str, ModuleType], backend: Backend) -> None:
+        self.name, self.formulations, self.backend = name, formulations, backend
+        summary = next(iter(formulations.values())).SUMMARY
+        self.SUMMARY = f"{summary} on {backend.TITLE}"
+
+    def unsupported(self, problem: Problem) -> str | None:
+        if problem.kind not in self.formulations:
+            return no_model(self.name, problem)
+        formulation = self.formulations[problem.kind]
+        needs = frozenset([formulation.NEEDS] if hasattr(formulation, "NEEDS") else [])
+        if reason := self.backend.missing() or rounds.cannot_take(self.backend, needs):
+            return reason
+        if reason := model_too_large(problem):
+            return reason
+        return self._too_large(formulation, problem) if self.backend.is_size_limited() else None
+
+    def solve(self, search: Search) -> None:
+        check_options(self.backend, rounds.raw_options(search))
+        design = prepare(search)
+        if not search.is_closed:
+            self._solve_model(search, design)
+        if search.is_closed or design.loss == "l0" or search.lower_bound == 0:
+            return
+        # The units came from a poor first fit, and made the solver's tolerances too coarse.
+        if (size := residual_size(search, design)) < 0.5:
+            search.message = ""
+            self._solve_model(search, design.in_units_of(size))
+
+    def _solve_model(self, search: Search, design: Design) -> None:
+        with rounds.building(search):
+            request = ModelRequest(design, search.check_time, break_symmetry=True)
+            statement = Statement(self.formulations[search.problem.kind], request)
+            run = rounds.Rounds(search, self.backend, rounds.Job(statement, statement.program))
+        run.run()
+
+    def _too_large(self, formulation: ModuleType, problem: Problem) -> str | None:
+        """Build the model on ever more of the rows, so that a large one is refused at once."""
+        design, rows = _widest_design(problem), _FIRST_ROWS_SIZED
+        while True:
+            part = on_rows(design, np.arange(min(rows, len(design.y))))
+            program = Statement(formulation, ModelRequest(part, lambda: None, True)).program
+            is_whole = rows >= len(design.y)
+            if excess := self.backend.too_large(program):
+                return f"the model has {'' if is_whole else 'more than '}{excess}"
+            if is_whole:
+                return None
+            rows *= 2
+
+
+def _widest_design(problem: Problem) -> Design:
+    """No column is dropped, and the box is so wide that it fixes no row as an outlier."""
+    if isinstance(problem, BoundedErrorProblem):  # the model's size depends on a first fit
+        some = problem._consensus(slice(8 * _FIRST_ROWS_SIZED))
+        small = BoundedErrorProblem(some.X, some.y, **problem._arguments())
+        modes = prepare(Search(small, make_settings(threads=1), rounds.OPTIONS)).modes
+        design = replace(make_design(problem._consensus(), 1.0), modes=modes)
+    else:
+        design = make_design(problem, 1.0)
+    return replace(design, limit=np.full(len(design.limit), 1e9))

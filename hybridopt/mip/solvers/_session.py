@@ -1,0 +1,156 @@
+"""One run of a solver on a `Program`, with limits, Ctrl-C and the log alike on all of them."""
+
+import math
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from concurrent import futures
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+import psutil
+
+from hybridopt.core.errors import InputError
+from hybridopt.core.status import Status
+from hybridopt.core.types import Floats, Ints
+from hybridopt.mip.program import Program
+from hybridopt.mip.solvers import _solver_thread
+from hybridopt.tracking.search import LimitReached, Search
+
+_POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """A solver's claim. Its bounds include the objective's constant."""
+
+    x: Floats | None = None
+    bound: float = -math.inf
+    root_bound: float | None = None
+    nodes: int = 0
+    limit: Status | None = None
+    failure: str = ""
+    caveat: str = ""  # why it gives no bound, although nothing went wrong
+
+
+@dataclass(eq=False)
+class Request:
+    gap: float
+    threads: int
+    seed: int
+    nodes: float
+    deadline: float  # on `time.perf_counter`
+    start: tuple[Ints, Floats] | None  # some integer columns and their values
+    raw: dict[str, Any]  # the solver's own options, which override ours
+    log: Path | None
+    folder: Path  # for files that last as long as the run
+    megabytes: float  # of memory that it may plan on
+    stop: threading.Event = field(default_factory=threading.Event)
+    interrupt: Callable[[], object] = lambda: None  # a back end sets this; any thread may call it
+    began: float | None = None
+
+    def begin(self) -> float:
+        """Note that the solver has its model, and return the seconds that it may take."""
+        self.check()
+        self.began = time.perf_counter()
+        return min(max(self.deadline - self.began, 0.0), 1e9)
+
+    def check(self) -> None:
+        if self.stop.is_set():
+            raise LimitReached(Status.TIME_LIMIT)
+
+
+class Backend(Protocol):
+    """What a file in this package defines."""
+
+    @property
+    def TITLE(self) -> str: ...
+
+    @property
+    def TAKES(self) -> frozenset[str]:
+        """The features beyond a MILP that it solves."""
+
+    def missing(self) -> str | None: ...
+
+    def is_size_limited(self) -> bool: ...
+
+    def too_large(self, program: Program) -> str | None: ...
+
+    def check_options(self, raw: dict[str, Any]) -> None: ...
+
+    def run(self, program: Program, request: Request) -> Answer: ...
+
+
+def check_options(backend: Backend, raw: dict[str, Any]) -> None:
+    """A probe redirects the process's output as a solve does, so the two must not overlap."""
+    if raw:
+        _solver_thread.submit(lambda: backend.check_options(raw)).result()
+
+
+def solve(
+    backend: Backend,
+    program: Program,
+    search: Search,
+    *,
+    start: tuple[Ints, Floats] | None = None,
+    raw: dict[str, Any] | None = None,
+    wants_log: bool = False,
+) -> Answer:
+    """Run the solver, and add its nodes, times and log to the search."""
+    search.check_limits()
+    settings, report, called = search.settings, search.report, time.perf_counter()
+    # The log goes to a file: a pipe that nobody drains would block the solver once it is full.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        request = Request(
+            gap=settings.gap / 4,  # the rest is left for its tolerances
+            threads=settings.threads,
+            seed=settings.seed % 2_000_000_000,
+            nodes=search.nodes_left,
+            deadline=called + search.seconds_left,
+            start=start,
+            raw=raw or {},
+            log=Path(folder, "solver.log") if wants_log else None,
+            folder=Path(folder),
+            megabytes=0.8 * psutil.virtual_memory().total / 2**20,
+        )
+        answer = _watched(backend, program, request, search)
+        if request.log is not None and request.log.exists():
+            report.solver_log += request.log.read_text(errors="replace")
+    ended = time.perf_counter()
+    report.build_time += (request.began or ended) - called
+    report.solver_time += ended - (request.began or ended)
+    search.nodes += answer.nodes
+    return answer
+
+
+def _watched(backend: Backend, program: Program, request: Request, search: Search) -> Answer:
+    """The solver runs in another thread, so this one sees Ctrl-C and can stop it with its fit."""
+    run, stopped_by = _solver_thread.submit(lambda: backend.run(program, request)), None
+    while not run.done():
+        try:
+            if stopped_by is not None:
+                request.stop.set()
+                request.interrupt()
+                if run.cancel():
+                    return Answer(limit=stopped_by)
+            if not futures.wait([run], _POLL_SECONDS).done and stopped_by is None:
+                search.check_time()
+        except LimitReached as limit:
+            stopped_by = limit.status
+        except KeyboardInterrupt:
+            if stopped_by is Status.INTERRUPTED:  # a second Ctrl-C gives up on the solver
+                raise
+            stopped_by = Status.INTERRUPTED
+    try:
+        answer = run.result()
+    except InputError:
+        raise
+    except Exception as error:  # SCIP reports numerical trouble as a bare Exception
+        answer = Answer(failure=f"{backend.TITLE} failed: {' '.join(str(error).split())}")
+    return answer if stopped_by is None else replace(answer, limit=stopped_by, failure="")
+
+
+def stopped_with(title: str, status: object) -> str:
+    return f"{title} stopped with the status {str(status)!r}"

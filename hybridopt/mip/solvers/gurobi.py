@@ -1,0 +1,176 @@
+"""Gurobi, through gurobipy, which is optional. The licence that pip installs limits model size."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+from pyomo.common.tee import capture_output
+from scipy import sparse
+
+from hybridopt.core.errors import RefusedError
+from hybridopt.core.formulation import INDICATORS, QUADRATIC_ROWS, SOS, SQUARES
+from hybridopt.core.status import Status
+from hybridopt.mip.program import ALWAYS, Program, Row
+from hybridopt.mip.solvers import _packages
+from hybridopt.mip.solvers._session import Answer, Request, stopped_with
+
+TITLE = "Gurobi"
+TAKES = frozenset({SQUARES, QUADRATIC_ROWS, SOS, INDICATORS})
+
+_LINEAR_LIMIT, _QUADRATIC_LIMIT = 2000, 200
+_SIZE_LIMIT_EXCEEDED = 10010
+
+
+def missing() -> str | None:
+    if reason := _packages.missing(TITLE, "gurobipy"):
+        return reason
+    failure = _licence()[0]
+    return f"Gurobi has no valid licence: {failure}" if failure else None
+
+
+def describe() -> str:
+    limits = (
+        f"; the licence allows {_LINEAR_LIMIT} variables and {_LINEAR_LIMIT} constraints, "
+        f"and {_QUADRATIC_LIMIT} variables with squared loss"
+    )
+    return _packages.version("gurobipy") + (limits if is_size_limited() else "")
+
+
+def is_size_limited() -> bool:
+    return _licence()[1]
+
+
+def too_large(program: Program) -> str | None:
+    if not is_size_limited():
+        return None
+    most = _QUADRATIC_LIMIT if program.features & {SQUARES, QUADRATIC_ROWS} else _LINEAR_LIMIT
+    if program.width > most:
+        excess = f"{program.width} variables"
+    elif len(program.rows) > _LINEAR_LIMIT:
+        excess, most = f"{len(program.rows)} constraints", _LINEAR_LIMIT
+    else:
+        return None
+    return f"{excess}, over the limit of {most} in Gurobi's size-limited licence"
+
+
+def check_options(raw: dict[str, Any]) -> None:
+    import gurobipy
+
+    for name, value in raw.items():
+        try:
+            with capture_output(capture_fd=True), gurobipy.Env(empty=True) as probe:
+                probe.setParam(name, value)
+        except (gurobipy.GurobiError, TypeError, ValueError):
+            raise _packages.rejected_option(TITLE, name, value) from None
+
+
+def run(program: Program, request: Request) -> Answer:
+    import gurobipy
+
+    with gurobipy.Env(params={"OutputFlag": 0}) as env, gurobipy.Model(env=env) as model:
+        x = _state(model, program, request)
+        if request.start is not None:
+            x[request.start[0]].Start = request.start[1]
+        for name, value in (*_options(request).items(), *request.raw.items()):
+            model.setParam(name, value)
+        model.setParam("TimeLimit", min(request.begin(), model.Params.TimeLimit))
+        try:
+            return _optimise(model, x, request)
+        except gurobipy.GurobiError as error:
+            if error.errno != _SIZE_LIMIT_EXCEEDED:
+                raise
+            raise RefusedError("the model is over the size limit of Gurobi's licence") from None
+
+
+def _optimise(model: Any, x: Any, request: Request) -> Answer:
+    from gurobipy import GRB
+
+    root_bound = -math.inf
+
+    def watch(_: Any, where: int) -> None:
+        nonlocal root_bound
+        if where == GRB.Callback.MIP and model.cbGet(GRB.Callback.MIP_NODCNT) == 0:
+            root_bound = max(root_bound, model.cbGet(GRB.Callback.MIP_OBJBND))
+        if request.stop.is_set():
+            model.terminate()
+
+    model.optimize(watch)
+    nodes = int(model.NodeCount)
+    if model.Status in (GRB.INFEASIBLE, GRB.INF_OR_UNBD):  # our costs are bounded below
+        return Answer(bound=math.inf, nodes=nodes)
+    endings = {
+        GRB.OPTIMAL: None,
+        GRB.TIME_LIMIT: Status.TIME_LIMIT,
+        GRB.NODE_LIMIT: Status.NODE_LIMIT,
+        GRB.ITERATION_LIMIT: Status.NODE_LIMIT,
+        GRB.INTERRUPTED: Status.INTERRUPTED,
+    }
+    values = x.X if model.SolCount else None
+    if model.Status not in endings:
+        return Answer(values, nodes=nodes, failure=stopped_with(TITLE, model.Status))
+    if model.IsMIP:
+        bound = getattr(model, "ObjBound", -math.inf)
+    else:
+        bound = model.ObjVal if model.Status == GRB.OPTIMAL else -math.inf
+    return Answer(values, bound, bound if nodes <= 1 else root_bound, nodes, endings[model.Status])
+
+
+def _options(request: Request) -> dict[str, Any]:
+    return {
+        "LogToConsole": 0,
+        "LogFile": str(request.log or ""),
+        "OutputFlag": int(request.log is not None),
+        "Threads": request.threads,
+        "Seed": request.seed,
+        "MIPGap": request.gap,
+        "MIPGapAbs": 0.0,
+        "NodeLimit": float(request.nodes),
+        "NodefileStart": request.megabytes / 2048,  # in GB; later nodes go to disk
+        "NodefileDir": str(request.folder),
+        "IntFeasTol": 1e-9,
+        "FeasibilityTol": 1e-9,
+        "BarQCPConvTol": 1e-8,
+    }
+
+
+def _state(model: Any, program: Program, request: Request) -> Any:
+    import gurobipy
+
+    kinds = np.where(program.is_binary, "B", np.where(program.is_integer, "I", "C"))
+    x = model.addMVar(program.width, lb=program.lower, ub=program.upper, vtype=kinds)
+    squares = sparse.csr_matrix(sparse.diags_array(program.squares))
+    model.setMObjective(squares if squares.nnz else None, program.costs, program.constant, x, x, x)
+    rows, each = program.rows, x.tolist()
+    plain = rows.switches == ALWAYS
+    senses = np.where(rows.is_equality[plain], "=", "<")
+    model.addMConstr(rows.matrix(program.width)[plain], x, senses, rows.bounds[plain])
+
+    def left_of(row: Row) -> Any:
+        request.check()
+        return gurobipy.LinExpr(row.values, [each[j] for j in row.columns])
+
+    for row in () if plain.all() else rows:
+        if row.switch != ALWAYS:
+            model.addGenConstrIndicator(each[row.switch], True, left_of(row), "<", row.bound)
+    for products, row in program.quadratic_rows:
+        left = left_of(row) + gurobipy.quicksum(w * each[i] * each[j] for i, j, w in products)
+        model.addQConstr(left, "=" if row.is_equality else "<", row.bound)
+    for level, columns in program.sets:
+        model.addSOS(level, [each[j] for j in columns], list(range(1, len(columns) + 1)))
+    return x
+
+
+@functools.cache
+def _licence() -> tuple[str, bool]:
+    """Why Gurobi cannot run, if it cannot, and whether its licence limits model size."""
+    import gurobipy
+
+    try:
+        with gurobipy.Env(params={"OutputFlag": 0}) as env, gurobipy.Model(env=env) as model:
+            model.addVars(_LINEAR_LIMIT + 1)
+            model.optimize()
+    except gurobipy.GurobiError as error:
+        is_limited = error.errno == _SIZE_LIMIT_EXCEEDED
+        return ("" if is_limited else " ".join(str(error).split())), is_limited
+    return "", False

@@ -1,0 +1,159 @@
+"""SCIP, through PySCIPOpt."""
+
+import math
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pyomo.common.tee import capture_output
+
+from hybridopt.core.formulation import INDICATORS, QUADRATIC_ROWS, SOS, SQUARES
+from hybridopt.core.status import Status
+from hybridopt.mip.program import ALWAYS, Program, Row
+from hybridopt.mip.solvers import _packages
+from hybridopt.mip.solvers._session import Answer, Request, stopped_with
+
+TITLE = "SCIP"
+TAKES = frozenset({SQUARES, QUADRATIC_ROWS, SOS, INDICATORS})
+
+_ENDINGS = {
+    "optimal": None,
+    "gaplimit": None,
+    "timelimit": Status.TIME_LIMIT,
+    "memlimit": Status.NODE_LIMIT,
+    "userinterrupt": Status.INTERRUPTED,
+    **dict.fromkeys(("nodelimit", "totalnodelimit", "stallnodelimit"), Status.NODE_LIMIT),
+}
+
+
+def missing() -> str | None:
+    return _packages.missing(TITLE, "pyscipopt")
+
+
+def describe() -> str:
+    return _packages.version("pyscipopt")
+
+
+def is_size_limited() -> bool:
+    return False
+
+
+def too_large(program: Program) -> str | None:
+    return None
+
+
+def check_options(raw: dict[str, Any]) -> None:
+    import pyscipopt
+
+    for name, value in raw.items():
+        try:
+            with capture_output(capture_fd=True):
+                pyscipopt.Model().setParam(name, value)
+        except (LookupError, TypeError, ValueError, OverflowError):
+            raise _packages.rejected_option(TITLE, name, value) from None
+
+
+def run(program: Program, request: Request) -> Answer:
+    import pyscipopt
+
+    model, in_use = pyscipopt.Model(), threading.Lock()
+
+    def interrupt() -> None:
+        with in_use, suppress(Exception):  # it refuses between two stages, and is asked again
+            if request.interrupt is interrupt:
+                model.interruptSolve()
+
+    request.interrupt = interrupt
+    try:
+        return _optimise(model, program, request)
+    finally:
+        with in_use:  # left to the garbage collector, it could be freed during another solve
+            request.interrupt = lambda: None
+            model.setLogfile(None)
+            model.freeProb()
+
+
+def _optimise(model: Any, program: Program, request: Request) -> Answer:
+    model.hideOutput()
+    if request.log is not None:
+        model.setLogfile(str(request.log))
+    x = _state(model, program, request)
+    if request.start is not None:
+        partial = model.createPartialSol()
+        for column, value in zip(*request.start, strict=True):
+            partial[x[column]] = value
+        model.addSol(partial)
+    with suppress(KeyError):  # a build without Ipopt
+        model.setParam("nlpi/ipopt/optfile", str(Path(__file__).with_name("ipopt.opt")))
+    model.setParams(_options(request) | request.raw)
+    model.setParam("limits/time", min(request.begin(), request.raw.get("limits/time", math.inf)))
+    # Its LP solver prints warnings by itself. The pipe is drained while the GIL is released.
+    with capture_output(capture_fd=True):
+        model.optimizeNogil()
+
+    ending, nodes = model.getStatus(), model.getNTotalNodes()
+    if ending in ("infeasible", "inforunbd"):  # our costs are bounded below
+        return Answer(bound=math.inf, nodes=nodes)
+    best = model.getBestSol() if model.getNSols() else None
+    values = None if best is None else np.array([model.getSolVal(best, v) for v in x])
+    if ending not in _ENDINGS:
+        return Answer(values, nodes=nodes, failure=stopped_with(TITLE, ending))
+    bound = model.getDualbound()
+    root_bound = min(model.getDualboundRoot(), bound) if nodes > 1 else bound
+    return Answer(values, bound, root_bound, nodes, _ENDINGS[ending])
+
+
+def _options(request: Request) -> dict[str, Any]:
+    return {
+        "misc/catchctrlc": False,
+        "display/verblevel": 0 if request.log is None else 4,
+        "lp/threads": min(request.threads, 64),
+        "randomization/randomseedshift": request.seed,
+        "limits/gap": request.gap,
+        "limits/absgap": 0.0,
+        "limits/totalnodes": int(min(request.nodes, 2**62)),
+        "limits/memory": request.megabytes,  # near it, SCIP goes depth first
+        "numerics/feastol": 1e-8,
+        # These cuts can stall the root node of a big-M model.
+        "separating/aggregation/freq": -1,
+        # A start names the binaries only, which may be few of the variables.
+        "heuristics/completesol/maxunknownrate": 1.0,
+    }
+
+
+def _state(model: Any, program: Program, request: Request) -> list[Any]:
+    from pyscipopt import quicksum
+
+    kinds = np.where(program.is_binary, "B", np.where(program.is_integer, "I", "C"))
+    x = []
+    for kind, low, high, cost in zip(
+        *(part.tolist() for part in (kinds, program.lower, program.upper, program.costs)),
+        strict=True,
+    ):
+        request.check()
+        low, high = (None if math.isinf(limit) else limit for limit in (low, high))
+        x.append(model.addVar(vtype=kind, lb=low, ub=high, obj=cost))
+    model.addObjoffset(program.constant)
+
+    def add(row: Row, extra: Any = None) -> None:
+        request.check()
+        left = quicksum(value * x[j] for j, value in zip(row.columns, row.values, strict=True))
+        left = left if extra is None else left + extra
+        if row.switch != ALWAYS:
+            model.addConsIndicator(left <= row.bound, x[row.switch])
+        else:
+            model.addCons(left == row.bound if row.is_equality else left <= row.bound)
+
+    for row in program.rows:
+        add(row)
+    for products, linear in program.quadratic_rows:
+        add(linear, quicksum(weight * x[i] * x[j] for i, j, weight in products))
+    for level, columns in program.sets:
+        add_set = model.addConsSOS1 if level == 1 else model.addConsSOS2
+        add_set([x[j] for j in columns], weights=list(range(1, len(columns) + 1)))
+    if len(squared := np.flatnonzero(program.squares)):  # its objective must be linear
+        total = quicksum(float(program.squares[j]) * x[j] * x[j] for j in squared)
+        model.addCons(total <= model.addVar(obj=1.0))
+    return x

@@ -1,1 +1,0 @@
-"""Internal: figures. `Result.plot` and the commands' --plot draw them."""

@@ -1,1 +1,0 @@
-"""Internal: a result in the forms that people read."""

@@ -1,0 +1,1 @@
+"""Internal: the exact searches, one a folder, and the rules by which `auto` combines them."""

@@ -1,0 +1,59 @@
+"""Bounds for a search that may not finish. A depth-first pass says little until its end."""
+
+import functools
+import math
+from collections.abc import Generator
+
+import numpy as np
+
+from hybridopt.core.rounding import EPS
+from hybridopt.core.types import Floats
+from hybridopt.search.assign.driver import Assignments, deal
+from hybridopt.search.engine.frame import Frame
+from hybridopt.search.engine.schedule import MILLISECOND, Activity, Steps, threads_for, weighted
+from hybridopt.search.engine.walk import Tree, Walk
+from hybridopt.tracking.search import Search
+
+
+def rising_bounds(tree: Tree) -> list[Activity]:
+    """Activities with a small share of the work, which begin once the search proves slow."""
+    delay = 100 * MILLISECOND + 2000 * len(tree.frame.design.y)
+    activities = [weighted(Steps(rising_targets(tree)), 1 / 10, delay)]
+    if tree.frame.design.loss == "l2":
+        activities.append(weighted(Steps(growing_groups(tree.search, tree.frame)), 1 / 25, delay))
+    return activities
+
+
+def rising_targets(tree: Tree) -> Generator[Activity, None, bool]:
+    """Passes that discard whatever reaches a target below the cutoff, and so prove the target."""
+    proved, step, last_work = 0.0, 1 / 64, 0.0
+    while math.isfinite(cutoff := tree.cutoff()) and cutoff - proved > 1e-3 * cutoff:
+        target = min(proved + step * cutoff, (proved + cutoff) / 2)
+        walk = Walk(tree, target=target, walkers=max(1, threads_for(tree.search) // 8))
+        yield walk
+        # Aim for three times the work of the last pass, so that all earlier ones cost little.
+        growth = walk.work / max(last_work, MILLISECOND)
+        step *= min(max(math.log(3) / math.log(max(growth, 1.01)), 0.5), 2.5)
+        proved, last_work = target, walk.work
+    return False
+
+
+def growing_groups(search: Search, frame: Frame) -> Generator[Activity, None, bool]:
+    """The optima of disjoint groups of rows add up to a bound, since one fit must serve them all.
+
+    Small groups are quick to solve in any dimension. A gate is ignored, which only lowers them.
+    """
+    ranked, size = np.argsort(frame.values[-2]), frame.design.modes * len(frame.origin)
+    while (count := len(ranked) // (size := size + 1 + size // 8)) > 1:
+        if not math.isfinite(cutoff := frame.from_user(search.cutoff())):
+            break
+        thresholds = np.full(count, 2 * cutoff / count)
+        tree = Assignments(search, frame, blocks=(*deal(ranked, count), thresholds))
+        # One walker, because the kernel writes to the thresholds.
+        yield Walk(tree, walkers=1, on_progress=functools.partial(_prove_sum, tree, thresholds))
+    return False
+
+
+def _prove_sum(tree: Tree, thresholds: Floats, walk: Walk) -> None:
+    total = thresholds[walk.finished_roots(len(thresholds))].sum() * (1 - len(thresholds) * EPS)
+    tree.search.prove(tree.frame.to_user(float(total)))

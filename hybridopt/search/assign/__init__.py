@@ -1,0 +1,1 @@
+"""Branching on the rows' labels, under squared loss."""

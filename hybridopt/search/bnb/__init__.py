@@ -1,0 +1,1 @@
+"""Branching on a box of coefficients: the thesis's Algorithm 3."""

@@ -1,0 +1,1 @@
+"""Branching on the modes' coefficients, in cells that reach infinity."""

@@ -1,0 +1,93 @@
+"""The search over the modes' cells: its constants, and what to do with its news."""
+
+import math
+
+import numpy as np
+
+from hybridopt.core.design import Design
+from hybridopt.search.cells.descent import search_mode_cells
+from hybridopt.search.engine import stack as st
+from hybridopt.search.engine.cell_state import REPORTED, Rules
+from hybridopt.search.engine.cells import FACE
+from hybridopt.search.engine.frame import Frame, make_frame, typical_size
+from hybridopt.search.engine.heuristics import best_modes, offer_polished
+from hybridopt.search.engine.walk import Tree
+from hybridopt.search.engine.walker import Walker, new_walker
+from hybridopt.search.localise.contraction import Remainder
+from hybridopt.tracking.search import Search
+
+
+def frame_for_modes(search: Search, design: Design) -> Frame:
+    """Bounds are tightest in the central cell, so it should hold any likely switching mode."""
+    room = 8.0 if math.isinf(design.epsilon) else 1.0
+    return make_frame(design, best_modes(search, design), room)
+
+
+class ModeCells(Tree):
+    def __init__(
+        self,
+        search: Search,
+        frame: Frame,
+        *,
+        few_rows: int = 0,
+        within: Remainder | None = None,
+    ) -> None:
+        """At `few_rows` undecided rows it branches on rows. If that is all, it opens no cell."""
+        super().__init__(search, frame)
+        design, self._within = frame.design, within
+        sample = np.abs(frame.values[:-1, :: len(design.y) // 1000 + 1])
+        reach = sample.sum(axis=1) / max(sample.shape[1], 1)
+        reach[-1] = typical_size(sample[-1])
+        self._rules = Rules(
+            loss=frame.data.loss,
+            epsilon=frame.data.epsilon,
+            entry_error=frame.entry_error,
+            moment_error=frame.moment_error,
+            few_rows=few_rows,
+            min_size=0,
+            closing=search.closing_fraction(),
+            totals=np.empty(0),
+            reach=reach + 1e-3 * np.median(reach),
+            guide=np.ones((design.modes, len(sample))),
+        )
+        self._guided_by = math.inf
+
+    def start(self) -> Walker:
+        modes, size = self._rules.guide.shape
+        walker = new_walker(
+            self.frame.values.copy(),
+            modes,
+            p=size - 1,
+            units=modes,
+            cell=2 * size,
+            sums=self.frame.sums_width,
+            options=size + modes + 1,
+        )
+        if (within := self._within) is not None:
+            walker.table.banned_at[~within.allowed] = walker.stack.marks[0, st.LEVEL] = 1
+            ones = np.ones((modes, 1))
+            walker.stack.cells[0] = np.hstack([-within.upper, ones, -within.lower, ones])
+            walker.stack.units[0, :, FACE] = size - 1
+        self._follow_best_fit()
+        return walker
+
+    def run(self, walker: Walker, cutoff: float, work: int, nodes: int) -> int:
+        state = (walker.table, walker.stack, walker.scratch)
+        return search_mode_cells(
+            self.frame.data, self._rules, *state, cutoff, self._to_beat, work, nodes
+        )
+
+    def collect_fits(self, walker: Walker, outcome: int) -> float:
+        theta = walker.scratch.theta
+        if outcome in (st.FOUND, st.LEAF):
+            theta = self.frame.to_design(theta) if outcome == st.FOUND else theta.copy()
+            offer_polished(self.search, self.frame, theta)
+        self._follow_best_fit()
+        return float(walker.scratch.report[REPORTED]) if outcome == st.LEAF else math.inf
+
+    def _follow_best_fit(self) -> None:
+        self._to_beat = self.cutoff()
+        if self.search.objective < self._guided_by:
+            self._guided_by = self.search.objective
+            theta = self.frame.from_design(best_modes(self.search, self.frame.design))
+            self._rules.guide[:, :-1] = -theta

@@ -1,0 +1,1 @@
+"""Branching on the directions of hinges."""

@@ -1,0 +1,1 @@
+"""Branching on which mode holds a row of a bounded-error problem."""

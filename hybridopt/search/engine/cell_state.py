@@ -1,0 +1,32 @@
+"""The constants and the scratch space of a search over cells."""
+
+from typing import NamedTuple
+
+from hybridopt.core.types import Floats, Ints
+
+# Positions in `Scratch.report`. The first three are about the rows that were just classified.
+DOUBTFUL_LEAST, DOUBTFUL_AT_CENTRE, OUTLIERS, REPORTED, OWN_CUTOFF = range(5)
+
+
+class Rules(NamedTuple):
+    loss: int
+    epsilon: float
+    entry_error: float  # the relative error of the table's entries
+    moment_error: float
+    few_rows: int  # with this many undecided rows or fewer, branch on rows
+    min_size: int
+    closing: float  # the cutoff as a fraction of the best cost
+    totals: Floats  # the sums of all rows
+    reach: Floats  # the mean size of each coordinate's column
+    guide: Floats  # (unit, coordinate): the best fit, whose cells are searched first
+
+
+class Scratch(NamedTuple):
+    lanes: Floats  # rows of CHUNK entries
+    work: Floats  # a small square
+    sums: Floats  # like one depth of `Stack.sums`
+    blocks: Floats  # the same with a row more
+    claims: Ints
+    theta: Floats  # the modes of a LEAF or FOUND
+    found: Floats  # the gate that set OWN_CUTOFF
+    report: Floats

@@ -1,0 +1,140 @@
+"""Coordinates in which cells are as round as they can be: whitened columns, and y about a fit."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hybridopt.core.design import LOSS_POWER, Design
+from hybridopt.core.rounding import EPS
+from hybridopt.core.types import Floats, Ints
+from hybridopt.enumeration import row_sets
+from hybridopt.fitting.standardise import kernel_data, on_rows
+from hybridopt.kernels.data import Data
+from hybridopt.kernels.mode_sums import BLOCK, sum_runs
+
+# Whitening amplifies rounding by its condition number, which this ridge keeps below about 1e4.
+_RIDGE = 1e-8
+# Repeats slow only the branching on rows, which large data hardly reach.
+_MOST_ROWS_MERGED = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """The columns `mixing @ A`, then `y - origin @ A`, then the weights. Costs are the design's.
+
+    An entry is off by at most `entry_error` times the norm of its row's columns, and y also by
+    `entry_error` times itself.
+    """
+
+    design: Design
+    data: Data
+    values: Floats
+    mixing: Floats
+    origin: Floats
+    entry_error: float
+    fixed_cost: float  # of the rows that were left out because no fit changes their residual
+
+    @property
+    def moment_error(self) -> float:
+        """Times the trace, this covers the errors in a Gram matrix of the q columns and y.
+
+        With Z and y of squared norms T and Y, both kinds of error in v' G v are multiples of
+        T |v|^2 + (T + Y) v[-1]^2: 4 sqrt(q) entry_error from the entries, and EPS for each
+        addition in the longest chain. A tree search adds EPS for each level of depth.
+        """
+        size, rows = len(self.values) - 1, self.values.shape[1]
+        chain = min(rows, BLOCK + rows // BLOCK)
+        return float(5 * math.sqrt(size) * self.entry_error + (chain + 2 * size * size) * EPS)
+
+    @property
+    def sums_width(self) -> int:
+        """The entries in one mode's sums, as `kernels.mode_sums` lays them out."""
+        size = len(self.values) - 1
+        return size * (size + 1) // 2 + 2
+
+    def sums_between(self, edges: Ints, values: Floats | None = None) -> Floats:
+        """The sums of each run of rows, in this order or that of a permutation `values`."""
+        sums = np.zeros((len(edges) - 1, self.sums_width))
+        sum_runs(self.values if values is None else values, edges, sums)
+        return sums
+
+    def to_design(self, theta: Floats) -> Floats:
+        return np.ascontiguousarray(self.origin + theta @ self.mixing)
+
+    def from_design(self, theta: Floats) -> Floats:
+        return np.asarray(np.linalg.solve(self.mixing.T, (theta - self.origin).T).T, np.float64)
+
+    def from_user(self, cost: float) -> float:
+        return max(cost / self.design.cost_scale - self.fixed_cost, 0.0)
+
+    def to_user(self, cost: float) -> float:
+        return (cost + self.fixed_cost) * self.design.cost_scale
+
+
+def whitening(columns: Floats) -> tuple[Floats, Floats]:
+    """A lower triangular T that makes the rows of T @ columns orthonormal, and its inverse."""
+    gram = columns @ columns.T / max(columns.shape[1], 1)
+    root = np.linalg.cholesky(gram + _RIDGE * (np.trace(gram) or 1.0) * np.eye(len(gram)))
+    return np.tril(np.linalg.inv(root)), np.asarray(root, np.float64)
+
+
+def entry_error_of(mixing: Floats, inverse: Floats, shift: float = 0.0) -> float:
+    """The relative error of `mixing @ a`, and of a shift of y by coefficients of norm `shift`."""
+    gain = (np.linalg.norm(mixing) + 2 * shift) * np.linalg.norm(inverse)
+    return float((len(mixing) + 3) * EPS * gain)
+
+
+def typical_size(values: Floats) -> float:
+    """The mean size, with gross values capped; 1 if most are zero."""
+    sizes = np.sort(np.abs(values))
+    cap = 4 * sizes[3 * len(sizes) // 4] if len(sizes) else 0.0
+    return float(np.minimum(sizes, cap).mean()) if cap else 1.0
+
+
+def make_frame(design: Design, modes: Floats | None = None, room: float = 1.0) -> Frame:
+    """Coefficients of size 1 move a fit by `room` typical residuals of a central mode.
+
+    That is the least-squares fit, unless gross errors pull it away from one of `modes`. A saturated
+    mode is always central, and sits a third of the way across its cell, which halving never hits.
+    """
+    fixed_cost = 0.0
+    if design.gate is None:
+        design, fixed_cost = _reduced(design)
+    A, y = design.basis.matrix, design.y
+    p, n = A.shape
+    mixing, inverse = whitening(A)
+    some = slice(None, None, n // 1000 + 1)
+    around = (mixing @ (A @ y)) @ mixing / max(n, 1)
+    typical = typical_size(y[some] - around @ A[:, some])
+    for mode in () if modes is None else modes:
+        size = typical_size(y[some] - mode @ A[:, some])
+        if size < 1e-3 * typical or design.epsilon < math.inf:
+            around, typical = mode, size
+    floor = design.epsilon if design.epsilon < 1e3 * typical else 0.0
+    unit = room * max(typical, floor)
+    mixing, inverse = mixing * unit, inverse / unit
+    origin = around + mixing.sum(axis=0) / 3 * (design.epsilon < math.inf)
+    values = np.empty((p + 2, n))
+    np.matmul(mixing, A, out=values[:p])
+    np.subtract(y, origin @ A, out=values[p])
+    values[p + 1] = design.weights
+    entry_error = entry_error_of(mixing, inverse, float(np.linalg.norm(origin)))
+    return Frame(design, kernel_data(design), values, mixing, origin, entry_error, fixed_cost)
+
+
+def _reduced(design: Design) -> tuple[Design, float]:
+    """Leave out the rows whose columns are all zero, and merge repeated rows into weights."""
+    fixed_cost = 0.0
+    if not design.basis.intercept and (is_zero := ~design.basis.matrix.any(axis=0)).any():
+        sizes = np.abs(design.y[is_zero])
+        losses = np.minimum(sizes, design.epsilon) ** LOSS_POWER[design.loss]
+        losses = sizes > design.epsilon if design.loss == "l0" else losses
+        fixed_cost = float(design.weights[is_zero] @ losses) * (1 - len(sizes) * EPS)
+        design = on_rows(design, np.flatnonzero(~is_zero))
+    if len(design.y) <= _MOST_ROWS_MERGED:
+        first, position = row_sets.distinct_columns(np.vstack([design.basis.matrix, design.y]))
+        if len(first) < len(position):
+            weights = np.bincount(position, design.weights).astype(np.float64)
+            design = replace(on_rows(design, first), weights=weights)
+    return design, fixed_cost

@@ -1,0 +1,199 @@
+"""Sharing threads among activities, a slice of work at a time.
+
+Kernels run with no lock. Everything else, such as offering a fit, happens under one lock. Work is
+counted, in estimated nanoseconds, and never timed, so a solve on one thread repeats exactly.
+"""
+
+import math
+import threading
+from collections.abc import Callable, Generator, Sequence
+
+from hybridopt.core import clock
+from hybridopt.core.status import Status
+from hybridopt.tracking.search import LimitReached, Search
+
+# A job runs with no lock. It returns its last step, which gets the lock and returns the work done.
+Job = Callable[[], Callable[[], float]]
+
+MILLISECOND = 1e6
+_SHORTEST_SLICE, _LONGEST_SLICE = 2 * MILLISECOND, 10 * MILLISECOND
+# Less work than this is over before another thread would have helped.
+SERIAL_WORK = 5 * MILLISECOND
+
+
+class Activity:
+    share = 1.0  # of the work, relative to the other activities
+    delay = 0.0  # it starts once this much work has been done, or nothing else can
+
+    @property
+    def is_finished(self) -> bool:
+        return False
+
+    @property
+    def is_conclusive(self) -> bool:
+        """Whether, once finished, it leaves nothing for the others to prove."""
+        return False
+
+    def claim(self, work: int) -> Job | None:
+        """A job of about this much work, unless all of its jobs are running."""
+        return None
+
+
+class Until(Activity):
+    """Does nothing until something else has made `condition` true."""
+
+    def __init__(self, condition: Callable[[], bool]) -> None:
+        self._condition = condition
+
+    @property
+    def is_finished(self) -> bool:
+        return self._condition()
+
+
+class Steps(Activity):
+    """The activities that a generator yields, in turn. It returns whether they were conclusive."""
+
+    def __init__(self, steps: Generator[Activity, None, bool]) -> None:
+        self._steps = steps
+        self._current: Activity = Until(lambda: True)
+        self._verdict: bool | None = None
+
+    @property
+    def is_finished(self) -> bool:
+        return self._verdict is not None
+
+    @property
+    def is_conclusive(self) -> bool:
+        return bool(self._verdict)
+
+    @property
+    def is_waiting(self) -> bool:
+        return isinstance(self._current, Until)
+
+    def claim(self, work: int) -> Job | None:
+        try:
+            while self._current.is_finished:
+                self._current = next(self._steps)
+        except StopIteration as stop:
+            self._verdict = stop.value
+            return None
+        return self._current.claim(work)
+
+
+class WhileWaiting(Activity):
+    """Runs `activity` only while `steps` has nothing to do."""
+
+    def __init__(self, steps: Steps, activity: Activity) -> None:
+        self._steps, self._activity = steps, activity
+        self.share, self.delay = activity.share, activity.delay
+
+    @property
+    def is_finished(self) -> bool:
+        return self._activity.is_finished
+
+    @property
+    def is_conclusive(self) -> bool:
+        return self._activity.is_conclusive
+
+    def claim(self, work: int) -> Job | None:
+        return self._activity.claim(work) if self._steps.is_waiting else None
+
+
+def weighted(activity: Activity, share: float, delay: float = 0.0) -> Activity:
+    activity.share, activity.delay = share, delay
+    return activity
+
+
+def threads_for(search: Search) -> int:
+    """Threads would count nodes past a limit."""
+    return search.settings.threads if math.isinf(search.settings.node_limit) else 1
+
+
+def interleave(search: Search, activities: Sequence[Activity]) -> None:
+    """Work until the gap is closed or an activity is conclusive; raises at a limit."""
+    _Schedule(search, activities).run()
+
+
+class _Schedule:
+    def __init__(self, search: Search, activities: Sequence[Activity]) -> None:
+        self._search = search
+        # Each activity's work over its share: the least goes next.
+        self._turns = dict.fromkeys(activities, 0.0)
+        self._work, self._running = 0.0, 0
+        self._changed = threading.Condition()
+        self._is_over = False
+        self._error: BaseException | None = None
+        self._helpers: list[threading.Thread] = []
+
+    def run(self) -> None:
+        try:
+            self._serve()
+        finally:
+            with self._changed:
+                self._is_over = True
+                self._changed.notify_all()
+            for helper in self._helpers:
+                helper.join()
+        if self._error is not None:
+            raise self._error
+
+    def _help(self) -> None:
+        clock.adopt(self._search.clock)
+        try:
+            self._serve()
+        except BaseException as error:
+            with self._changed:
+                self._error, self._is_over = self._error or error, True
+                self._changed.notify_all()
+
+    def _serve(self) -> None:
+        while True:
+            with self._changed:
+                while not (claimed := self._claim()):
+                    if self._is_over:
+                        self._changed.notify_all()
+                        return
+                    self._changed.wait(0.05)
+                activity, job = claimed
+                self._running += 1
+            last_step = job()
+            with self._changed:
+                self._running -= 1
+                work = last_step()
+                self._turns[activity] += work / activity.share
+                self._work += work
+                self._start_helpers()
+                self._changed.notify_all()
+
+    def _claim(self) -> tuple[Activity, Job] | None:
+        work = int(min(max(self._work / 8, _SHORTEST_SLICE), _LONGEST_SLICE))
+        passed_over = []
+        for activity in sorted(self._turns, key=lambda a: (a.delay > self._work, self._turns[a])):
+            if self._has_ended():
+                return None
+            self._search.check_limits()
+            if self._work > 1e3 * MILLISECOND * self._search.settings.work_limit:
+                raise LimitReached(Status.TIME_LIMIT)
+            if activity.delay > self._work and self._running > 0:
+                break
+            if not activity.is_finished and (job := activity.claim(work)):
+                # One that waits must not save up turns, or it would then shut the others out.
+                passed_over += [a for a in self._turns if a.delay > self._work]
+                for other in passed_over:
+                    self._turns[other] = max(self._turns[other], self._turns[activity] - 4 * work)
+                return activity, job
+            passed_over.append(activity)
+        self._is_over = self._has_ended() or self._running == 0
+        return None
+
+    def _has_ended(self) -> bool:
+        is_concluded = any(a.is_finished and a.is_conclusive for a in self._turns)
+        self._is_over |= is_concluded or self._search.is_closed
+        return self._is_over
+
+    def _start_helpers(self) -> None:
+        wanted = threads_for(self._search) - 1
+        while self._work > SERIAL_WORK and len(self._helpers) < wanted and not self._is_over:
+            helper = threading.Thread(target=self._help, daemon=True)
+            helper.start()
+            self._helpers.append(helper)

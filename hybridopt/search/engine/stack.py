@@ -1,0 +1,76 @@
+"""The path from the root to the current node of a depth-first search, one entry a depth.
+
+All tree searches share this layout, so that one driver can pause, split and bound any of them.
+"""
+
+from typing import NamedTuple
+
+from hybridopt.core.types import Floats, Ints
+from hybridopt.kernels._jit import inlined, lean
+
+# Why a search returned. A LEAF has its modes and bound in the report; FOUND has a better fit.
+PAUSED, FINISHED, FULL, LEAF, FOUND, ESCAPED = range(6)
+
+# Positions in `cursor`. WORK is an estimate in nanoseconds.
+DEPTH, NODES, WORK = range(3)
+
+# Positions in `marks`. A node's children are OPTIONS + TAKEN .. OPTIONS + CHILDREN - 1.
+TAKEN, CHILDREN, KIND, ACTIVE, AMBIGUOUS, UNIT, AXIS, GROUP, LEVEL, STALL, OPTIONS = range(11)
+
+# How a node branches: into the roots, a unit's faces or halves, one row's modes, or a conflict.
+ROOTS, FACES, HALVES, ROW, CONFLICT = range(5)
+
+# Positions in `costs`: the node's bound, its outliers' cost, and a bound on all retired rows.
+BOUND, SPENT, SETTLED = range(3)
+
+
+class Stack(NamedTuple):
+    cursor: Ints
+    marks: Ints  # (depth, field)
+    costs: Floats  # (depth, field)
+    units: Ints  # (depth, unit, field); a unit is what has a cell: a mode, or a pair of modes
+    cells: Floats  # (depth, unit, entry)
+    sums: Floats  # (depth, mode, entry)
+
+
+@lean
+def next_child(stack: Stack, cutoff: float) -> int:
+    """Backtrack to a node with a child left, and copy it one level down; return the option.
+
+    A negative value is minus the reason why there is no child. The caller raises DEPTH to keep it.
+    """
+    cursor, marks, costs, units, cells, sums = stack
+    at = cursor[DEPTH]
+    while at >= 0 and (marks[at, TAKEN] >= marks[at, CHILDREN] or costs[at, BOUND] >= cutoff):
+        at -= 1
+    cursor[DEPTH] = at
+    if at < 0:
+        return -FINISHED
+    if at + 1 == len(marks):
+        return -FULL
+    for field in range(OPTIONS):
+        marks[at + 1, field] = marks[at, field]
+    marks[at + 1, TAKEN] = marks[at + 1, CHILDREN] = 0
+    for field in range(costs.shape[1]):
+        costs[at + 1, field] = costs[at, field]
+    for unit in range(units.shape[1]):
+        for field in range(units.shape[2]):
+            units[at + 1, unit, field] = units[at, unit, field]
+        for entry in range(cells.shape[2]):
+            cells[at + 1, unit, entry] = cells[at, unit, entry]
+    for mode in range(sums.shape[1]):
+        for entry in range(sums.shape[2]):
+            sums[at + 1, mode, entry] = sums[at, mode, entry]
+    cursor[NODES] += 1
+    taken = marks[at, TAKEN]
+    marks[at, TAKEN] += 1
+    return int(taken if marks[at, KIND] == ROOTS else marks[at, OPTIONS + taken])
+
+
+@inlined
+def add_child(node: Ints, option: int, is_first: bool) -> None:
+    at = OPTIONS + node[CHILDREN]
+    node[at] = option
+    if is_first:
+        node[at], node[OPTIONS] = node[OPTIONS], option
+    node[CHILDREN] += 1

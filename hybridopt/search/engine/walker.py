@@ -1,0 +1,100 @@
+"""The arrays of one thread's part of a tree search."""
+
+import copy
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from hybridopt.core.types import Floats, Ints
+from hybridopt.search.engine import stack as st
+from hybridopt.search.engine.cell_state import Scratch
+from hybridopt.search.engine.cells import CHUNK, CLAIMS, FACE, WHOLE
+from hybridopt.search.engine.row_table import NEVER_BANNED, RowTable
+from hybridopt.search.engine.stack import Stack
+
+
+@dataclass(eq=False)
+class Walker:
+    """One thread's part of a tree."""
+
+    table: RowTable
+    stack: Stack
+    scratch: Scratch
+    # As of its last pause, since its arrays change while it runs:
+    bound: float = 0.0
+    roots_left: range = range(0)
+    root: int = -1
+
+
+def new_walker(
+    values: Floats,
+    modes: int,
+    *,
+    p: int,
+    units: int,
+    cell: int,
+    sums: int,
+    options: int,
+    roots: int = 1,
+) -> Walker:
+    """A walker at the root, with `units` WHOLE cells, and `cell` and `sums` entries in each."""
+    rows, depth = values.shape[1], 64
+    stack = Stack(
+        cursor=np.zeros(3, np.int64),
+        marks=np.zeros((depth, st.OPTIONS + options), np.int64),
+        costs=np.zeros((depth, 3)),
+        units=np.zeros((depth, units, 4), np.int64),
+        cells=np.zeros((depth, units, cell)),
+        sums=np.zeros((depth, modes, sums)),
+    )
+    stack.marks[0, [st.CHILDREN, st.ACTIVE, st.AMBIGUOUS]] = roots, rows, rows
+    stack.units[0, :, FACE], stack.units[0, :, CLAIMS] = WHOLE, rows
+    stack.cells[0, :, : cell // 2], stack.cells[0, :, cell // 2 :] = -1.0, 1.0
+    table = RowTable(
+        values=values,
+        ids=np.arange(rows),
+        masks=np.zeros(rows, np.int64),
+        picked=np.empty(rows + 1, np.int64),
+        banned_at=np.full((modes, rows), NEVER_BANNED, np.int16),
+    )
+    width = len(values) + modes
+    scratch = Scratch(
+        lanes=np.zeros((10 + modes, CHUNK)),
+        work=np.zeros((2 * units + 2 * width + 3, width)),
+        sums=np.zeros((modes, sums)),
+        blocks=np.zeros((modes + 1, sums)),
+        claims=np.zeros(units + modes, np.int64),
+        theta=np.zeros((modes, p)),
+        found=np.zeros(cell // 2),
+        report=np.zeros(5),
+    )
+    return Walker(table, stack, scratch, roots_left=range(roots))
+
+
+def _waiting_depths(stack: Stack) -> Ints:
+    marks = stack.marks[: stack.cursor[st.DEPTH] + 1]
+    return np.flatnonzero(marks[:, st.TAKEN] < marks[:, st.CHILDREN])
+
+
+def note_position(walker: Walker) -> None:
+    stack = walker.stack
+    walker.bound = float(stack.costs[_waiting_depths(stack), st.BOUND].min(initial=math.inf))
+    walker.roots_left = range(stack.marks[0, st.TAKEN], stack.marks[0, st.CHILDREN])
+    walker.root = int(stack.marks[1, st.GROUP]) if stack.cursor[st.DEPTH] > 0 else -1
+
+
+def split(walker: Walker) -> Walker | None:
+    """A copy that takes over the later children of the shallowest node that has any waiting."""
+    depths = _waiting_depths(walker.stack)
+    if len(depths) == 0:
+        return None
+    depth, node = depths[0], walker.stack.marks[depths[0]]
+    kept = (node[st.TAKEN] + node[st.CHILDREN]) // 2
+    if len(depths) == 1 and kept == node[st.TAKEN]:
+        return None
+    part = copy.deepcopy(walker)
+    part.stack.cursor[st.DEPTH] = depth
+    part.stack.marks[depth, st.TAKEN] = node[st.CHILDREN] = kept
+    note_position(part)
+    return part

@@ -1,0 +1,1 @@
+"""Branching on the gate of a PWA problem."""

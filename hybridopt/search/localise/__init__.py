@@ -1,0 +1,1 @@
+"""Proving a switching fit with a region around it, and blocks of rows for the rest."""

@@ -1,0 +1,1 @@
+"""Internal: the state of one solve, which every method reports to."""
