@@ -1,11 +1,12 @@
 """The constants that the formulations share, and why each is valid."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hybridopt.core.design import Design
+from hybridopt.core.formulation import BuiltModel, Point, Values
 from hybridopt.core.types import Bools, Floats, Ints
 
 
@@ -64,7 +65,15 @@ class GatePoints:
         """G_i = |g_i|_1 + B, the largest size of v . g_i + b."""
         return np.asarray(np.abs(self.points).sum(axis=1) + self.largest_shift)
 
-    def faces(self, gate: Floats | None) -> Floats:
+    def with_faces(self, built: BuiltModel) -> BuiltModel:
+        """The same model, in which a start sets the gate's binaries too."""
+
+        def encode(point: Point) -> Values:
+            return built.encode(point) | {"gate_face": self._faces(point.gate)}
+
+        return replace(built, encode=encode) if self.pairs else built
+
+    def _faces(self, gate: Floats | None) -> Floats:
         """For each pair, a 1 at the largest entry of its normal: the + entries, then the -."""
         faces = np.zeros((len(self.pairs), 2 * len(self.half_width)))
         for row, (first, second) in zip(faces, self.pairs, strict=True):

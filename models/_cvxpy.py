@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 
 from hybridopt.core.design import Design
-from hybridopt.core.formulation import ModelRequest
+from hybridopt.core.formulation import BuiltModel, ModelRequest
 from hybridopt.core.types import Floats, Ints
 
 from . import _constants
@@ -59,3 +59,7 @@ class Modes:
             residual = design.y[rows] - design.basis.matrix.T[rows] @ theta[mode]
             elsewhere = 1 - self.takes[group_of_row[rows], mode]
             self.constraints += within(residual, error[rows] + cp.multiply(big_m, elsewhere))
+
+    def built(self) -> BuiltModel:
+        model = cp.Problem(cp.Minimize(self.cost), self.constraints)
+        return self.labelling.built(model, self.components, self.variables, self.largest_m)

@@ -2,10 +2,11 @@
 
 import itertools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from hybridopt.core.formulation import Cut, Point, Values
+from hybridopt.core.formulation import BuiltModel, Cut, Point, Values
 from hybridopt.core.types import Floats, Ints
 
 # A cut holds under every renumbering of the modes. Leaving some out only costs more rounds.
@@ -29,6 +30,14 @@ class Labelling:
     def shape(self) -> tuple[int, int]:
         """That of the binaries."""
         return int(self.group_of_row.max()) + 1, len(self.label_of_option) - self.is_first_implied
+
+    def built(
+        self, model: Any, components: dict[str, Any], variables: dict[str, Any], largest_m: float
+    ) -> BuiltModel:
+        """A model whose binaries are these, under the name "choice" in `variables`."""
+        return BuiltModel(
+            model, components, variables, largest_m, self.decode, self.encode, self.forbid
+        )
 
     def decode(self, values: Values) -> Point:
         shares = values["choice"].reshape(self.shape)

@@ -5,43 +5,27 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest, Point, Values
+from hybridopt.core.formulation import BuiltModel, ModelRequest
 
 from ._choices import Choices
 from ._constants import GatePoints
-from ._regression import Regression, linear
-from ._switching import largest_m, state_modes
+from ._regression import linear
+from ._switching import Switching
 
 
-def state_pwa(
-    request: ModelRequest, way: type[Choices], errors: type[Regression] = Regression
-) -> BuiltModel:
-    design, regression = request.design, errors("pwa", request)
-    model, gate = regression.model, GatePoints.of(design)
-    choices = state_modes(request, regression, way, gate.group_of_row)
-    gate_variables = _state_hyperplanes(choices, gate) if gate.pairs else {}
-    model.sizes = pyo.ConstraintList()
-    if design.min_size and design.modes > 1:
-        counts = np.bincount(gate.group_of_row).tolist()
-        for mode in range(design.modes):
-            size = pyo.quicksum(n * choices.takes(group, mode) for group, n in enumerate(counts))
-            model.sizes.add(size >= design.min_size)
-    regression.set_cost()
-    choices.finish()
-
-    def encode(point: Point) -> Values:
-        faces = {"gate_face": gate.faces(point.gate)} if gate.pairs else {}
-        return choices.labelling.encode(point) | faces
-
-    return BuiltModel(
-        model=model,
-        components=regression.components() | choices.state_assigned(),
-        variables=regression.variables() | {"choice": choices.binaries} | gate_variables,
-        largest_m=largest_m(regression),
-        decode=choices.labelling.decode,
-        encode=encode,
-        forbid=choices.labelling.forbid,
-    )
+class Pwa(Switching):
+    def __call__(self, request: ModelRequest) -> BuiltModel:
+        design, regression = request.design, self.errors("pwa", request)
+        model, gate = regression.model, GatePoints.of(design)
+        choices = self.state_modes(request, regression, gate.group_of_row)
+        variables = _state_hyperplanes(choices, gate) if gate.pairs else {}
+        model.sizes = pyo.ConstraintList()
+        if design.min_size and design.modes > 1:
+            counts = np.bincount(gate.group_of_row).tolist()
+            for mode in range(design.modes):
+                size = pyo.quicksum(n * choices.takes(g, mode) for g, n in enumerate(counts))
+                model.sizes.add(size >= design.min_size)
+        return gate.with_faces(regression.built(choices, choices.state_assigned(), **variables))
 
 
 def _state_hyperplanes(choices: Choices, gate: GatePoints) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """What the Pyomo models share: bounded coefficients, the rows' errors, and the loss."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import pyomo.environ as pyo
 
-from hybridopt.core.formulation import ModelRequest
+from hybridopt.core.formulation import BuiltModel, ModelRequest
 from hybridopt.core.types import Floats
 
 from . import _constants
@@ -35,6 +36,7 @@ class Regression:
         self.theta = [[model.theta[k, j] for j in range(len(limits))] for k in modes]
         self.errors: list[list[Any]] = []
         self.losses: list[Any] = []
+        self.largest_m = 0.0  # of the rows whose residuals were stated
         model.side_constraints = pyo.ConstraintList()
 
     def components(self) -> dict[str, Any]:
@@ -54,11 +56,19 @@ class Regression:
     def variables(self) -> dict[str, Any]:
         return {"theta": self.theta} | ({"error": self.errors} if self.errors else {})
 
+    def built(self, choices: Choices, components: dict[str, Any], **own: Any) -> BuiltModel:
+        """The finished model, given the components and variables that only it has."""
+        choices.finish()
+        variables = self.variables() | {"choice": choices.binaries} | own
+        components = self.components() | components
+        return choices.labelling.built(self.model, components, variables, self.largest_m)
+
     def value(self, row: int, mode: int) -> Any:
         self.tick()
         return linear(self.design.basis.matrix[:, row], self.theta[mode])
 
     def residual(self, row: int, mode: int) -> Any:
+        self.largest_m = max(self.largest_m, self.big_m[row])
         return float(self.design.y[row]) - self.value(row, mode)
 
     def state_errors(self, largest: list[float] | None, *, are_scalars: bool = False) -> None:
@@ -83,6 +93,11 @@ class Regression:
     def charge(self, choices: Choices, group: int, row: int, mode: int) -> None:
         """If the group takes the mode, the row's error is at least its residual there."""
         self.limit_residual(choices, group, row, mode, self.errors[row][0], self.big_m[row])
+
+    def keep_in_tube(self, choices: Choices, row: int, mode: int) -> None:
+        """If the row takes the mode, its residual there is within epsilon."""
+        epsilon = float(self.design.epsilon)
+        self.limit_residual(choices, row, row, mode, epsilon, max(self.big_m[row] - epsilon, 0.0))
 
     def limit_residual(
         self, choices: Choices, group: int, row: int, mode: int, allowance: Any, most: float
@@ -117,3 +132,11 @@ class PerspectiveRegression(Regression):
             loss = model.square[row, mode]
             model.perspective.add(error**2 <= loss * taken)
         self.losses.append(float(self.design.weights[row]) * loss)
+
+
+@dataclass(frozen=True)
+class Builder:
+    """A formulation's `build`: how it writes the choices, and how it prices the errors."""
+
+    way: type[Choices]
+    errors: type[Regression] = Regression

@@ -23,15 +23,15 @@ SUMMARY = "the big-M model"
 
 def build(request: ModelRequest) -> BuiltModel:
     design, regression = request.design, Regression("bounded_error", request)
-    model, epsilon, modes = regression.model, float(design.epsilon), range(design.modes)
+    model, modes = regression.model, range(design.modes)
     choices = BigM(model, np.arange(len(design.y)), np.array(modes), request.tick)
     model.used = pyo.Var(modes, domain=pyo.Binary)
     model.used[0].setlb(1)
     model.in_order = pyo.Constraint(modes[1:], rule=lambda m, k: m.used[k] <= m.used[k - 1])
     model.only_used = pyo.ConstraintList()
-    for row, big_m in enumerate(regression.big_m):
+    for row in range(len(design.y)):
         for mode in modes:
-            regression.limit_residual(choices, row, row, mode, epsilon, max(big_m - epsilon, 0.0))
+            regression.keep_in_tube(choices, row, mode)
             if mode > 0:
                 model.only_used.add(choices.takes(row, mode) <= model.used[mode])
     if request.break_symmetry:
@@ -46,12 +46,6 @@ def build(request: ModelRequest) -> BuiltModel:
     def encode(point: Point) -> Values:
         return choices.labelling.encode(point) | {"used": 1.0 * (modes <= point.labels.max())}
 
-    used = list(model.used.values())
-    return BuiltModel(
-        model=model,
-        components=regression.components() | choices.state_assigned() | {"used": model.used},
-        variables=regression.variables() | {"choice": choices.binaries, "used": used},
-        largest_m=max(regression.big_m),
-        decode=decode,
-        encode=encode,
-    )
+    components = choices.state_assigned() | {"used": model.used}
+    built = regression.built(choices, components, used=list(model.used.values()))
+    return replace(built, decode=decode, encode=encode)

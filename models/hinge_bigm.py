@@ -77,14 +77,8 @@ def build(request: ModelRequest) -> BuiltModel:
         on[0] *= not request.break_symmetry  # whatever the rounding
         return values | {"on": on, "convex": np.where(signs > 0, 1.0, 0.0)}
 
-    return BuiltModel(
-        model=model,
-        components=regression.components() | {"on": model.on, "convex": model.convex},
-        variables=variables,
-        largest_m=max(regression.big_m),
-        decode=_decode,
-        encode=encode,
-    )
+    components = regression.components() | {"on": model.on, "convex": model.convex}
+    return BuiltModel(model, components, variables, regression.largest_m, _decode, encode)
 
 
 def _break_symmetry(regression: Regression) -> list[Any]:

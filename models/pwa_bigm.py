@@ -16,13 +16,8 @@ The model is a relaxation: rows on a hyperplane may take either side, and for th
 the hyperplanes need not come from one gate. Cuts remove such labelings as they appear.
 """
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest
-
 from ._choices import BigM
-from ._pwa import state_pwa
+from ._pwa import Pwa
 
 SUMMARY = "the big-M model"
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_pwa(request, BigM)
+build = Pwa(BigM)

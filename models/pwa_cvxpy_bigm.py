@@ -10,7 +10,7 @@ The rows of g are the gate's distinct points, scaled to [-1, 1]. f picks an entr
 import cvxpy as cp
 import numpy as np
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest, Point, Values
+from hybridopt.core.formulation import BuiltModel, ModelRequest
 
 from ._constants import GatePoints
 from ._cvxpy import Modes
@@ -35,17 +35,4 @@ def build(request: ModelRequest) -> BuiltModel:
             side = gate.points @ normal[pair] + shift[pair]
             constraints.append(side >= -cp.multiply(gate.big_g, 1 - modes.takes[:, first]))
             constraints.append(side <= cp.multiply(gate.big_g, 1 - modes.takes[:, second]))
-
-    def encode(point: Point) -> Values:
-        faces = {"gate_face": gate.faces(point.gate)} if gate.pairs else {}
-        return modes.labelling.encode(point) | faces
-
-    return BuiltModel(
-        model=cp.Problem(cp.Minimize(modes.cost), constraints),
-        components=modes.components,
-        variables=variables,
-        largest_m=modes.largest_m,
-        decode=modes.labelling.decode,
-        encode=encode,
-        forbid=modes.labelling.forbid,
-    )
+    return gate.with_faces(modes.built())

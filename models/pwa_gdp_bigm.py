@@ -8,13 +8,8 @@ inequality over the variables' ranges. That gives sum_j limit_j |x_ij| +- y_i fo
 residual, and |g_i|_1 + B for a hyperplane, from |v_j| <= 1 and |b| <= B.
 """
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest
-
 from ._disjunctions import DisjunctionsByBigM
-from ._pwa import state_pwa
+from ._pwa import Pwa
 
 SUMMARY = "the disjunctive model by big-M"
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_pwa(request, DisjunctionsByBigM)
+build = Pwa(DisjunctionsByBigM)

@@ -9,13 +9,8 @@ The constants are the variables' bounds: the box, B = max_i |g_i|_1, and for e_i
 residual in the box, |y_i| + sum_j limit_j |x_ij|.
 """
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest
-
 from ._disjunctions import DisjunctionsByHull
-from ._pwa import state_pwa
+from ._pwa import Pwa
 
 SUMMARY = "the disjunctive model by convex hull"
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_pwa(request, DisjunctionsByHull)
+build = Pwa(DisjunctionsByHull)

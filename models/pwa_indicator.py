@@ -7,14 +7,11 @@ The cost, the scaling max_j |v_j| = 1 with |b| <= B, and the cuts are those of `
 and G are not needed. As in `switching_indicator`, only our back end can hand it to a solver.
 """
 
-from hybridopt.core.formulation import INDICATORS, BuiltModel, ModelRequest
+from hybridopt.core.formulation import INDICATORS
 
 from ._disjunctions import Disjunctions
-from ._pwa import state_pwa
+from ._pwa import Pwa
 
 SUMMARY = "the model with indicator constraints"
 NEEDS = INDICATORS
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_pwa(request, Disjunctions)
+build = Pwa(Disjunctions)

@@ -8,14 +8,9 @@ with M_i = |y_i| + sum_j limit_j |x_ij| as in `switching_perspective`. The gate 
 a perspective of, so it is that of `pwa_bigm`, with G_i = |g_i|_1 + B and the same cuts.
 """
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest
-
 from ._choices import BigMWithEveryBinary
-from ._pwa import state_pwa
+from ._pwa import Pwa
 from ._regression import PerspectiveRegression
 
 SUMMARY = "the perspective model"
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_pwa(request, BigMWithEveryBinary, PerspectiveRegression)
+build = Pwa(BigMWithEveryBinary, PerspectiveRegression)

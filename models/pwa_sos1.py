@@ -7,14 +7,11 @@ The cost, the scaling max_j |v_j| = 1 with |b| <= B, and the cuts are those of `
 of its constants M and G is needed, since a slack that is not forced to 0 has no limit.
 """
 
-from hybridopt.core.formulation import SOS, BuiltModel, ModelRequest
+from hybridopt.core.formulation import SOS
 
 from ._choices import Sos1
-from ._pwa import state_pwa
+from ._pwa import Pwa
 
 SUMMARY = "the SOS1 model"
 NEEDS = SOS
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_pwa(request, Sos1)
+build = Pwa(Sos1)

@@ -11,13 +11,8 @@ between |y_i| - R_i and M_i = |y_i| + R_i in size. A row whose least residual ex
 outlier throughout the box. It needs no constraint, so a wild y_i makes no wild M.
 """
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest
-
 from ._choices import BigM
-from ._saturated import state_saturated
+from ._saturated import Saturated
 
 SUMMARY = "the big-M model"
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_saturated(request, BigM)
+build = Saturated(BigM)

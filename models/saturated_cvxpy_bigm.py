@@ -41,11 +41,6 @@ def build(request: ModelRequest) -> BuiltModel:
         residual = design.y[can_fit] - design.basis.matrix.T[can_fit] @ theta[0]
         constraints += within(residual, allowance[can_fit])
     labelling = Labelling(np.arange(count), np.array([OUTLIER, 0]), is_first_implied=True)
-    return BuiltModel(
-        model=cp.Problem(cp.Minimize(cost), constraints),
-        components=components | {"outlier": 1 - inlier},
-        variables=variables,
-        largest_m=float(big_m[can_fit].max(initial=0.0)),
-        decode=labelling.decode,
-        encode=labelling.encode,
-    )
+    model = cp.Problem(cp.Minimize(cost), constraints)
+    components["outlier"] = 1 - inlier
+    return labelling.built(model, components, variables, float(big_m[can_fit].max(initial=0.0)))

@@ -8,13 +8,8 @@ For p = 0, e_i is epsilon and costs nothing. Pyomo bounds each inequality over t
 ranges, which gives sum_j limit_j |x_ij| +- y_i for the residual's two signs, less epsilon if p = 0.
 """
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest
-
 from ._disjunctions import DisjunctionsByBigM
-from ._saturated import state_saturated
+from ._saturated import Saturated
 
 SUMMARY = "the disjunctive model by big-M"
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_saturated(request, DisjunctionsByBigM)
+build = Saturated(DisjunctionsByBigM)

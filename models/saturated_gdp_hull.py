@@ -8,13 +8,8 @@ With u_i = 1 - z_i, row i splits theta into an inlier's part and an outlier's:
 For p = 0, f_i is epsilon u_i. The box and epsilon are the only constants.
 """
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest
-
 from ._disjunctions import DisjunctionsByHull
-from ._saturated import state_saturated
+from ._saturated import Saturated
 
 SUMMARY = "the disjunctive model by convex hull"
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_saturated(request, DisjunctionsByHull)
+build = Saturated(DisjunctionsByHull)

@@ -8,14 +8,11 @@ For p = 0, e_i is epsilon and costs nothing. There is no M. As in `switching_ind
 back end can hand it to a solver.
 """
 
-from hybridopt.core.formulation import INDICATORS, BuiltModel, ModelRequest
+from hybridopt.core.formulation import INDICATORS
 
 from ._disjunctions import Disjunctions
-from ._saturated import state_saturated
+from ._saturated import Saturated
 
 SUMMARY = "the model with indicator constraints"
 NEEDS = INDICATORS
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_saturated(request, Disjunctions)
+build = Saturated(Disjunctions)

@@ -9,14 +9,9 @@ fraction u pays e^2 / u, the convex envelope of its loss. For p = 1 the loss is 
 and t = e. For p = 0 an inlier has no loss, and the model is `saturated_bigm` with u added.
 """
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest
-
 from ._choices import BigMWithEveryBinary
 from ._regression import PerspectiveRegression
-from ._saturated import state_saturated
+from ._saturated import Saturated
 
 SUMMARY = "the perspective model"
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_saturated(request, BigMWithEveryBinary, PerspectiveRegression)
+build = Saturated(BigMWithEveryBinary, PerspectiveRegression)

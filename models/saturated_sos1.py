@@ -8,14 +8,11 @@ An inlier has u_i = 1 and so no slack. For p = 0, e_i is epsilon and costs nothi
 only constant; as in `saturated_bigm`, rows that it keeps out of the tube are fixed as outliers.
 """
 
-from hybridopt.core.formulation import SOS, BuiltModel, ModelRequest
+from hybridopt.core.formulation import SOS
 
 from ._choices import Sos1
-from ._saturated import state_saturated
+from ._saturated import Saturated
 
 SUMMARY = "the SOS1 model"
 NEEDS = SOS
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_saturated(request, Sos1)
+build = Saturated(Sos1)

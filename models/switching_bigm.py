@@ -9,13 +9,8 @@ with z_ik = 0 says nothing about mode k. The cost is least when each row takes i
 z_i0 is eliminated, which leaves two modes with one binary a row.
 """
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest
-
 from ._choices import BigM
-from ._switching import state_switching
+from ._switching import Switching
 
 SUMMARY = "the big-M model"
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_switching(request, BigM)
+build = Switching(BigM)

@@ -6,7 +6,6 @@
 M = |y| + |X| limit holds each row's largest residual in the box.
 """
 
-import cvxpy as cp
 import numpy as np
 
 from hybridopt.core.formulation import BuiltModel, ModelRequest
@@ -17,12 +16,4 @@ SUMMARY = "the big-M model in cvxpy"
 
 
 def build(request: ModelRequest) -> BuiltModel:
-    modes = Modes(request, np.arange(len(request.design.y)))
-    return BuiltModel(
-        model=cp.Problem(cp.Minimize(modes.cost), modes.constraints),
-        components=modes.components,
-        variables=modes.variables,
-        largest_m=modes.largest_m,
-        decode=modes.labelling.decode,
-        encode=modes.labelling.encode,
-    )
+    return Modes(request, np.arange(len(request.design.y))).built()

@@ -9,13 +9,8 @@ inequality over the variables' ranges, which gives R_i + y_i for one sign of the
 R_i - y_i for the other. One of the two is M_i, and the other is smaller.
 """
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest
-
 from ._disjunctions import DisjunctionsByBigM
-from ._switching import state_switching
+from ._switching import Switching
 
 SUMMARY = "the disjunctive model by big-M"
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_switching(request, DisjunctionsByBigM)
+build = Switching(DisjunctionsByBigM)

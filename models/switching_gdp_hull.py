@@ -10,13 +10,8 @@ The constants are the box and M_i = |y_i| + sum_j limit_j |x_ij|, the largest re
 relaxation of one row is tighter, but the variables number rows times modes times coefficients.
 """
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest
-
 from ._disjunctions import DisjunctionsByHull
-from ._switching import state_switching
+from ._switching import Switching
 
 SUMMARY = "the disjunctive model by convex hull"
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_switching(request, DisjunctionsByHull)
+build = Switching(DisjunctionsByHull)

@@ -8,14 +8,11 @@ There is no constant but the box. The model keeps its disjunctions, and our back
 for the solver. Pyomo's own interfaces cannot, and some of them would silently leave them out.
 """
 
-from hybridopt.core.formulation import INDICATORS, BuiltModel, ModelRequest
+from hybridopt.core.formulation import INDICATORS
 
 from ._disjunctions import Disjunctions
-from ._switching import state_switching
+from ._switching import Switching
 
 SUMMARY = "the model with indicator constraints"
 NEEDS = INDICATORS
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_switching(request, Disjunctions)
+build = Switching(Disjunctions)

@@ -10,14 +10,9 @@ of `switching_bigm`. At fractional z an error costs e^2 / z, the convex envelope
 switched on and off. Absolute loss is its own perspective, so there t = e and the model is linear.
 """
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest
-
 from ._choices import BigMWithEveryBinary
 from ._regression import PerspectiveRegression
-from ._switching import state_switching
+from ._switching import Switching
 
 SUMMARY = "the perspective model"
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_switching(request, BigMWithEveryBinary, PerspectiveRegression)
+build = Switching(BigMWithEveryBinary, PerspectiveRegression)

@@ -9,14 +9,11 @@ up any residual. The model has no constant but the box: the solver branches on t
 an M of its own from the box.
 """
 
-from hybridopt.core.formulation import SOS, BuiltModel, ModelRequest
+from hybridopt.core.formulation import SOS
 
 from ._choices import Sos1
-from ._switching import state_switching
+from ._switching import Switching
 
 SUMMARY = "the SOS1 model"
 NEEDS = SOS
-
-
-def build(request: ModelRequest) -> BuiltModel:
-    return state_switching(request, Sos1)
+build = Switching(Sos1)
