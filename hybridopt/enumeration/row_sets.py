@@ -25,7 +25,8 @@ def pack(members: Bools) -> Words:
 
 
 def unpack(words: Words, rows: int) -> Bools:
-    return np.unpackbits(words.astype("<u8").view(np.uint8), count=rows, bitorder="little") > 0
+    octets = words.astype("<u8").view(np.uint8)
+    return np.unpackbits(octets, axis=-1, count=rows, bitorder="little") > 0
 
 
 def holding(sets: Words, row: int, universe: Words) -> Words:

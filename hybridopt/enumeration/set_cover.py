@@ -12,11 +12,11 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from hybridopt.core.design import Design
-from hybridopt.core.types import Floats, Ints, Words
+from hybridopt.core.types import Floats, Ints
 from hybridopt.enumeration import arrangement, row_sets
 from hybridopt.fitting.covers import offer_cover
 from hybridopt.fitting.standardise import on_rows
-from hybridopt.mip.program import ALWAYS, Program, SparseRows
+from hybridopt.mip.program import Program, SparseRows
 from hybridopt.mip.solvers import _session, highs
 from hybridopt.tracking.search import LimitReached, Search
 
@@ -80,14 +80,10 @@ def _choose(search: Search, design: Design, sets: sparse.csr_array, *, is_comple
         costs=np.ones(count),
         squares=np.zeros(count),
         constant=0.0,
-        rows=SparseRows(
-            *(matrix.indptr, matrix.indices, matrix.data, bounds),
-            is_equality=np.zeros(rows + 1, bool),
-            switches=np.full(rows + 1, ALWAYS),
-        ),
+        rows=SparseRows.of_matrix(matrix, bounds, np.zeros(rows + 1, bool)),
     )
     few_nodes = {} if is_complete else {"mip_max_nodes": int(min(50, search.nodes_left))}
-    answer = _session.solve(highs, program, search, raw=few_nodes)
+    answer = _session.solve(highs.BACKEND, program, search, raw=few_nodes)
     if answer.x is not None:
         offer_cover(search, design, sets[answer.x > 0.5].toarray().argmax(axis=0))
     if is_complete:
@@ -112,9 +108,5 @@ def _largest_sets(search: Search, design: Design) -> sparse.csr_array:
         is_kept[at[(words[at] == smaller).all(axis=1)]] = False
     words = words[is_kept]
     parts = (words[first : first + _SETS_AT_ONCE] for first in range(0, len(words), _SETS_AT_ONCE))
-    return sparse.vstack([_members(part, count) for part in parts], format="csr")
-
-
-def _members(sets: Words, rows: int) -> sparse.csr_array:
-    bits = np.unpackbits(sets.astype("<u8").view(np.uint8), axis=1, count=rows, bitorder="little")
-    return sparse.csr_array(bits).astype(np.float64)
+    members = [sparse.csr_array(row_sets.unpack(part, count), dtype=np.float64) for part in parts]
+    return sparse.vstack(members, format="csr")

@@ -83,7 +83,7 @@ def load(name: str) -> Method:
 def backend(solver: str) -> "Backend":
     shipped = registry.names_in("mip.solvers")
     if isinstance(solver, str) and solver.lower() in shipped:
-        return cast("Backend", registry.load("mip.solvers", solver.lower()))
+        return cast("Backend", registry.load("mip.solvers", solver.lower()).BACKEND)
     from hybridopt.mip.solvers import _outside  # Pyomo takes a second to import
 
     if not isinstance(solver, str) or (found := _outside.find(solver)) is None:
@@ -122,7 +122,7 @@ def describe() -> dict[str, list[dict[str, Any]]]:
     solvers = [
         {"name": name, "available": not reason, "details": reason or module.describe()}
         for name in registry.names_in("mip.solvers")
-        for module in [registry.load("mip.solvers", name)]
+        for module in [backend(name)]
         for reason in [module.missing()]
     ]
     return {"methods": methods, "solvers": solvers}

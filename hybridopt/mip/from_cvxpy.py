@@ -5,6 +5,7 @@ constant out of the bound, and lose the fit on Ctrl-C. So cvxpy only canonicalis
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import cvxpy as cp
@@ -14,7 +15,7 @@ from scipy import sparse
 
 from hybridopt.core.errors import InputError
 from hybridopt.core.types import Floats, Ints
-from hybridopt.mip.program import ALWAYS, Program, QuadraticRow, Row, SparseRows
+from hybridopt.mip.program import Program, QuadraticRow, Row, SparseRows
 
 
 class _Target(ConicSolver):  # type: ignore[misc]
@@ -51,15 +52,12 @@ class Reader:
     def columns(self, variable: Any) -> Ints:
         first = sum(other.size for other in self._own)
         self._own.append(variable)
-        return np.arange(first, first + variable.size, dtype=np.int64).reshape(
-            variable.shape, order="F"
-        )
+        return first + np.arange(variable.size, dtype=np.int64).reshape(variable.shape, order="F")
 
     def names(self) -> list[str]:
+        known = {key: variable.name() for key, variable in self._named.items()}
         return [
-            "_".join(
-                [self._named[v.id].name() if v.id in self._named else "aux", *map(str, at[::-1])]
-            )
+            "_".join([known.get(v.id, "aux"), *map(str, at[::-1])])
             for v in self._variables
             for at in np.ndindex(v.shape[::-1])
         ]
@@ -103,14 +101,8 @@ class Reader:
         matrix = sparse.hstack([matrix, slacks], format="csr")
         self._variables += [cp.Variable(in_cones)] if in_cones else []
         at = np.arange(count + in_cones)
-        rows = SparseRows(
-            matrix.indptr.astype(np.int64),
-            np.r_[place, width + np.arange(in_cones)][matrix.indices],
-            matrix.data,
-            data["b"],
-            (at < dims.zero) | (at >= count),
-            np.full(len(at), ALWAYS),
-        )
+        rows = SparseRows.of_matrix(matrix, data["b"], (at < dims.zero) | (at >= count))
+        rows = replace(rows, columns=np.r_[place, width + np.arange(in_cones)][rows.columns])
 
         def spread(values: Any, otherwise: float) -> Floats:
             full = np.full(width + in_cones, otherwise)
@@ -121,16 +113,14 @@ class Reader:
         binaries = place[[int(index[0]) for index in canonical.x.boolean_idx]]
         lower[binaries], upper[binaries] = lower[binaries].clip(0), upper[binaries].clip(max=1)
         is_integer = np.zeros(len(lower), bool)
-        is_integer[binaries] = is_integer[place[[int(i[0]) for i in canonical.x.integer_idx]]] = (
-            True
-        )
-        cones = []
+        integers = place[[int(index[0]) for index in canonical.x.integer_idx]]
+        is_integer[binaries] = is_integer[integers] = True
+        cones, top = [], width
         for size in dims.soc:
-            lower[width] = 0.0
-            products = [(j, j, 1.0 if j > width else -1.0) for j in range(width, width + size)]
+            lower[top] = 0.0
+            products = [(j, j, 1.0 if j > top else -1.0) for j in range(top, top + size)]
             cones.append(QuadraticRow(products, Row([], [], 0.0)))
-            width += size
-        width -= in_cones
+            top += size
         return Program(
             lower=lower,
             upper=upper,

@@ -26,8 +26,7 @@ class Reader:
 
     def columns(self, variables: Any) -> Ints:
         """The numbers of variables in nested lists, in the same shape."""
-        nested = [self._nested(entry) for entry in variables]
-        return np.array(nested, np.int64)
+        return np.array(self._nested(variables), np.int64)
 
     def names(self) -> list[str]:
         return [variable.name for variable in self._variables]
@@ -52,12 +51,7 @@ class Reader:
             for variable in fixed.values():
                 variable.unfix()
             rows = list(self._constraints(model, ALWAYS, tick))
-            sets = [
-                OrderedSet(
-                    one.level, [self._column(v) for v, _ in sorted(one.get_items(), key=_weight)]
-                )
-                for one in model.component_data_objects(pyo.SOSConstraint, active=True)
-            ]
+            sets = [*map(self._set, model.component_data_objects(pyo.SOSConstraint, active=True))]
             products, linear = self._objective(model)
         finally:
             for variable in fixed.values():
@@ -88,6 +82,10 @@ class Reader:
         if column == len(self._variables):
             self._variables.append(variable)
         return column
+
+    def _set(self, constraint: Any) -> OrderedSet:
+        by_weight = sorted(constraint.get_items(), key=lambda member: member[1])
+        return OrderedSet(constraint.level, [self._column(variable) for variable, _ in by_weight])
 
     def _objective(self, model: Any) -> QuadraticRow:
         objectives = list(model.component_data_objects(pyo.Objective, active=True))
@@ -126,9 +124,8 @@ class Reader:
             tick()
             yield from self._sides(constraint, switch)
         for disjunct in block.component_data_objects(Disjunct, active=True):
-            yield from self._constraints(
-                disjunct, self._column(disjunct.binary_indicator_var), tick
-            )
+            indicator = self._column(disjunct.binary_indicator_var)
+            yield from self._constraints(disjunct, indicator, tick)
         for choice in block.component_data_objects(Disjunction, active=True):
             columns = [self._column(option.binary_indicator_var) for option in choice.disjuncts]
             yield QuadraticRow([], Row(columns, [-1.0] * len(columns), -1.0, bool(choice.xor)))
@@ -140,15 +137,8 @@ class Reader:
             raise InputError(f"{constraint.name} is inside a disjunct, and so must be linear")
         is_equality = low is not None and low == high and switch == ALWAYS
         if high is not None:
-            yield QuadraticRow(
-                products, Row(columns, values, high + minus_constant, is_equality, switch)
-            )
+            row = Row(columns, values, high + minus_constant, is_equality, switch)
+            yield QuadraticRow(products, row)
         if low is not None and not is_equality:
-            yield QuadraticRow(
-                [(i, j, -weight) for i, j, weight in products],
-                Row(columns, [-value for value in values], -low - minus_constant, False, switch),
-            )
-
-
-def _weight(member: tuple[Any, float]) -> float:
-    return member[1]
+            row = Row(columns, [-value for value in values], -low - minus_constant, False, switch)
+            yield QuadraticRow([(i, j, -weight) for i, j, weight in products], row)

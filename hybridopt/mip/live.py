@@ -14,7 +14,7 @@ from hybridopt.mip.files import model_files, solution_files
 from hybridopt.mip.files.names import portable
 from hybridopt.mip.preparing import prepare, with_every_row
 from hybridopt.mip.solutions import Solutions
-from hybridopt.mip.solvers._session import Backend, check_options
+from hybridopt.mip.solvers._session import Backend
 from hybridopt.mip.statement import Statement
 from hybridopt.problems import BoundedErrorProblem
 from hybridopt.tracking.search import LimitReached, Search
@@ -39,7 +39,7 @@ class LiveModel:
         self.build_time = first.elapsed - began
 
     def solve(self, model: object, search: Search, backend: Backend, start: Fit | None) -> None:
-        check_options(backend, rounds.raw_options(search))
+        backend.check_options(rounds.raw_options(search))
         with rounds.building(search):
             job = self._job(model, search)
             fits = [self._first_fit[0]] if self._first_fit else []

@@ -13,7 +13,7 @@ from hybridopt.methods._catalogue import no_model
 from hybridopt.methods._limits import model_too_large
 from hybridopt.mip import rounds
 from hybridopt.mip.preparing import prepare, residual_size
-from hybridopt.mip.solvers._session import Backend, check_options
+from hybridopt.mip.solvers._session import Backend
 from hybridopt.mip.statement import Statement
 from hybridopt.problems import BoundedErrorProblem, Problem
 from hybridopt.tracking.search import Search
@@ -44,7 +44,7 @@ class MipMethod:
         return self._too_large(formulation, problem) if self.backend.is_size_limited() else None
 
     def solve(self, search: Search) -> None:
-        check_options(self.backend, rounds.raw_options(search))
+        self.backend.check_options(rounds.raw_options(search))
         design = prepare(search)
         if not search.is_closed:
             self._solve_model(search, design)

@@ -25,8 +25,7 @@ class OuterApproximation:
     """`program` is the linear one. It has the original's columns, and then the new t."""
 
     def __init__(self, original: Program) -> None:
-        squared = np.flatnonzero(original.squares)
-        count, width = len(squared), original.width
+        squared, width = np.flatnonzero(original.squares), original.width
         terms = [(e, width + k, ALWAYS) for k, e in enumerate(squared.tolist())]
         others = []
         for row in original.quadratic_rows:
@@ -36,15 +35,8 @@ class OuterApproximation:
                 terms.append(cone)
         self._terms = np.array(terms, np.int64).reshape(-1, 3)
         self._touched = [[0.0] for _ in terms]
-        linear = replace(
-            original,
-            lower=np.r_[original.lower, np.zeros(count)],
-            upper=np.r_[original.upper, np.full(count, np.inf)],
-            is_integer=np.r_[original.is_integer, np.zeros(count, bool)],
-            costs=np.r_[original.costs, original.squares[squared]],
-            squares=np.zeros(width + count),
-            quadratic_rows=others,
-        )
+        linear = replace(original, squares=np.zeros(width), quadratic_rows=others)
+        linear = linear.with_columns(original.squares[squared], 0.0, np.inf)
         self.program = linear.with_rows(
             row for size in _FIRST_TANGENTS for row in self.tangents(np.full(width, size))
         )
@@ -60,9 +52,8 @@ class OuterApproximation:
 
     def _new_tangents(self, places: Floats) -> list[Row]:
         rows = []
-        for (e, t, z), at, touched in zip(
-            self._terms.tolist(), places.tolist(), self._touched, strict=True
-        ):
+        terms = zip(self._terms.tolist(), places.tolist(), self._touched, strict=True)
+        for (e, t, z), at, touched in terms:
             if all(abs(at - other) > _NEAR for other in touched):
                 touched.append(at)
                 if z == ALWAYS:

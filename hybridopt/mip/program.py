@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -60,16 +60,19 @@ class SparseRows:
             np.array([row.switch for row in listed], np.int64),
         )
 
+    @classmethod
+    def of_matrix(cls, matrix: sparse.csr_array, bounds: Floats, equal: Bools) -> "SparseRows":
+        starts, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64)
+        return cls(starts, columns, matrix.data, bounds, equal, np.full(len(bounds), ALWAYS))
+
     def __len__(self) -> int:
         return len(self.bounds)
 
     def __iter__(self) -> Iterator[Row]:
         starts, columns, values = self.starts.tolist(), self.columns.tolist(), self.values.tolist()
         rest = (self.bounds.tolist(), self.is_equality.tolist(), self.switches.tolist())
-        for start, stop, bound, is_equality, switch in zip(
-            starts[:-1], starts[1:], *rest, strict=True
-        ):
-            yield Row(columns[start:stop], values[start:stop], bound, is_equality, switch)
+        for start, stop, *others in zip(starts[:-1], starts[1:], *rest, strict=True):
+            yield Row(columns[start:stop], values[start:stop], *others)
 
     def __add__(self, other: "SparseRows") -> "SparseRows":
         return SparseRows(
@@ -108,6 +111,11 @@ class Program:
         return self.is_integer & (self.lower >= 0) & (self.upper <= 1)
 
     @property
+    def kinds(self) -> Any:
+        """B, I or C for each column: binary, integer or continuous."""
+        return np.where(self.is_binary, "B", np.where(self.is_integer, "I", "C"))
+
+    @property
     def features(self) -> frozenset[str]:
         """What it has beyond a MILP."""
         has = {
@@ -120,6 +128,18 @@ class Program:
 
     def with_rows(self, rows: Iterable[Row]) -> "Program":
         return replace(self, rows=self.rows + SparseRows.of(rows))
+
+    def with_columns(self, costs: Floats, lower: float, upper: float) -> "Program":
+        """With a continuous variable added for each of these costs."""
+        count = len(costs)
+        return replace(
+            self,
+            lower=np.r_[self.lower, np.full(count, lower)],
+            upper=np.r_[self.upper, np.full(count, upper)],
+            is_integer=np.r_[self.is_integer, np.zeros(count, bool)],
+            costs=np.r_[self.costs, costs],
+            squares=np.r_[self.squares, np.zeros(count)],
+        )
 
     def with_cost_times(self, factor: float) -> "Program":
         costs, squares = self.costs * factor, self.squares * factor

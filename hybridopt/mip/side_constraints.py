@@ -26,11 +26,13 @@ def is_feasible(program: Program, x: Floats) -> bool:
 def compare(statement: Statement, live: Program) -> tuple[Program, SideConstraints | None]:
     """The program to solve, and what it has that the formulation's has not."""
     built, width = statement.program, statement.program.width
-    for ours, theirs in ((built.costs, live.costs), (built.squares, live.squares)):
-        if not np.array_equal(ours, theirs[:width]) or theirs[width:].any():
-            raise InputError(_OTHER_OBJECTIVE)
-    if live.constant != built.constant:
-        raise InputError(_OTHER_OBJECTIVE)
+    if live.constant != built.constant or any(
+        not np.array_equal(ours, theirs[:width]) or theirs[width:].any()
+        for ours, theirs in ((built.costs, live.costs), (built.squares, live.squares))
+    ):
+        raise InputError(
+            "the model's objective was changed, so its bound would not be one on the problem's cost"
+        )
 
     known = {_key(row) for row in built.rows}
     rows = [(row, _key(row) not in known) for row in live.rows]
@@ -68,11 +70,6 @@ def compare(statement: Statement, live: Program) -> tuple[Program, SideConstrain
     )
     added = replace(live, rows=SparseRows.of(new_rows), quadratic_rows=new_quadratic, sets=new_sets)
     return program, SideConstraints(added, bool((involved[:width] & ~built.is_integer).any()))
-
-
-_OTHER_OBJECTIVE = (
-    "the model's objective was changed, so its bound would not be one on the problem's cost"
-)
 
 
 def _key(row: Row) -> tuple[object, ...]:

@@ -124,7 +124,7 @@ def test_a_solver_that_raises_leaves_the_heuristic_fit(monkeypatch):
     def fail(*_):
         raise Exception("SCIP: error in LP solver!")
 
-    monkeypatch.setattr(scip, "run", fail)
+    monkeypatch.setattr(scip.BACKEND, "run", fail)
     result = ho.solve(MEDIUM, "bigm:scip")
     assert (result.status, result.message) == (
         "inaccurate",

@@ -16,7 +16,7 @@ PROBLEM = planted("switching", 12, 1, noise=1.0)
 
 def test_a_model_over_the_gurobi_licence_is_skipped(needs):
     needs("bigm:gurobi")
-    if "licence allows" not in gurobi.describe():
+    if "licence allows" not in gurobi.BACKEND.describe():
         pytest.skip("this licence has no size limit")
     largest = planted("switching", 98, 1)
     assert ho.solve(largest, "bigm:gurobi").status == "optimal_in_box"
@@ -51,8 +51,10 @@ def test_a_solver_that_stops_early_is_not_believed(method, option, needs):
 
 @pytest.mark.parametrize("bound", [1e3, np.inf])
 def test_a_solver_bound_above_a_known_fit_is_withdrawn(bound, monkeypatch):
-    honest = highs.run
-    monkeypatch.setattr(highs, "run", lambda *args: dataclasses.replace(honest(*args), bound=bound))
+    honest = highs.BACKEND.run
+    monkeypatch.setattr(
+        highs.BACKEND, "run", lambda *args: dataclasses.replace(honest(*args), bound=bound)
+    )
     result = ho.solve(PROBLEM, "bigm:highs")
     assert (result.status, result.lower_bound) == ("inaccurate", 0)
     assert "claimed a bound" in result.message

@@ -28,16 +28,8 @@ def write(
 ) -> None:
     lines = _FORMATS[format_of(path)]
     if program.constant:
-        names = [*names, CONSTANT]
-        program = replace(
-            program,
-            lower=np.r_[program.lower, 1.0],
-            upper=np.r_[program.upper, 1.0],
-            is_integer=np.r_[program.is_integer, False],
-            costs=np.r_[program.costs, program.constant],
-            squares=np.r_[program.squares, 0.0],
-            constant=0.0,
-        )
+        names, costs = [*names, CONSTANT], np.array([program.constant])
+        program = replace(program, constant=0.0).with_columns(costs, 1.0, 1.0)
     content = "".join(f"{line}\n" for line in lines(program, names, comments)).encode("ascii")
     is_zipped = os.fspath(path).lower().endswith(".gz")
     storage.write_bytes(path, gzip.compress(content, 6, mtime=0) if is_zipped else content)

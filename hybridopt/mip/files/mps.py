@@ -31,10 +31,8 @@ def lines(program: Program, names: list[str], comments: list[str]) -> Iterator[s
     for number, (products, _) in enumerate(program.quadratic_rows, len(program.rows)):
         yield f"QCMATRIX c{number}"
         for i, j, weight in products:
-            pairs = {(i, j), (j, i)}
-            yield from (
-                f"    {names[a]} {names[b]} {weight / len(pairs)!r}" for a, b in sorted(pairs)
-            )
+            pairs = sorted({(i, j), (j, i)})
+            yield from (f"    {names[a]} {names[b]} {weight / len(pairs)!r}" for a, b in pairs)
     if len(switched := np.flatnonzero(rows.switches != ALWAYS)):
         yield "INDICATORS"
         yield from (f" IF c{i} {names[rows.switches[i]]} 1" for i in switched)

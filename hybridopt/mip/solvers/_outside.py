@@ -3,40 +3,25 @@
 import functools
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 from hybridopt.mip.program import Program
 from hybridopt.mip.solvers import _solver_thread, _through_pyomo
 from hybridopt.mip.solvers._dialects import THROUGH_CVXPY, THROUGH_PYOMO, Dialect
-from hybridopt.mip.solvers._session import Answer, Request
+from hybridopt.mip.solvers._session import Answer, Backend, Request
+
+Route = Callable[[Program, Request, Dialect], Answer]
 
 
-@dataclass(frozen=True)
-class OutsideSolver:
-    """Has the attributes that a back end's module has."""
-
-    TITLE: str
-    route: Callable[[Program, Request, Dialect], Answer] | None
-    dialect: Dialect | None = None
-
-    @property
-    def TAKES(self) -> frozenset[str]:
-        return frozenset() if self.dialect is None else self.dialect.takes
+class OutsideSolver(Backend):
+    def __init__(self, title: str, route: Route | None, dialect: Dialect | None = None) -> None:
+        self.TITLE, self.route, self.dialect = title, route, dialect
+        self.TAKES = frozenset() if dialect is None else dialect.takes
 
     def missing(self) -> str | None:
         if self.route is None:
             return f"{self.TITLE} is not installed: neither Pyomo nor cvxpy finds it"
         return None
-
-    def is_size_limited(self) -> bool:
-        return False
-
-    def too_large(self, program: Program) -> str | None:
-        return None
-
-    def check_options(self, raw: dict[str, Any]) -> None:
-        """Only the solver can, when it runs."""
 
     def run(self, program: Program, request: Request) -> Answer:
         assert self.route is not None
@@ -57,7 +42,7 @@ def find(name: str) -> OutsideSolver | None:
     family = re.sub(r"^appsi_|_(direct|persistent|v2)", "", name)
     known = [other for other in (name, f"{name}_direct") if _through_pyomo.knows(other)]
     for other in known:
-        if _solver_thread.submit(functools.partial(_through_pyomo.is_available, other)).result():
+        if _solver_thread.submit(_through_pyomo.is_available, other).result():
             route = functools.partial(_through_pyomo.run, other)
             return OutsideSolver(name, route, THROUGH_PYOMO.get(family))
     from hybridopt.mip.solvers import _through_cvxpy  # cvxpy takes a second to import

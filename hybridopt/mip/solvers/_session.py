@@ -1,14 +1,17 @@
 """One run of a solver on a `Program`, with limits, Ctrl-C and the log alike on all of them."""
 
+import importlib
+import importlib.metadata
 import math
 import tempfile
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent import futures
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import psutil
 
@@ -62,31 +65,45 @@ class Request:
             raise LimitReached(Status.TIME_LIMIT)
 
 
-class Backend(Protocol):
-    """What a file in this package defines."""
+class Backend(ABC):
+    """A MIP solver. Each file in this package defines one, as `BACKEND`."""
 
-    @property
-    def TITLE(self) -> str: ...
+    TITLE: str
+    PACKAGE: str  # that pip installs
+    TAKES: frozenset[str] = frozenset()  # the features beyond a MILP that it solves
 
-    @property
-    def TAKES(self) -> frozenset[str]:
-        """The features beyond a MILP that it solves."""
+    def missing(self) -> str | None:
+        """Why it cannot run here, if it cannot."""
+        try:
+            importlib.import_module(self.PACKAGE)
+        except ImportError:
+            return f"{self.TITLE} is not installed (pip install {self.PACKAGE})"
+        return None
 
-    def missing(self) -> str | None: ...
+    def describe(self) -> str:
+        return f"{self.PACKAGE} {importlib.metadata.version(self.PACKAGE)}"
 
-    def is_size_limited(self) -> bool: ...
+    def is_size_limited(self) -> bool:
+        return False
 
-    def too_large(self, program: Program) -> str | None: ...
+    def too_large(self, program: Program) -> str | None:
+        return None
 
-    def check_options(self, raw: dict[str, Any]) -> None: ...
+    def check_options(self, raw: dict[str, Any]) -> None:
+        """A probe redirects the process's output as a solve does, so the two must not overlap."""
+        for name, value in raw.items():
+            if not _solver_thread.submit(self.takes_option, name, value).result():
+                raise InputError(
+                    f"{self.TITLE} has no option {name!r}, "
+                    f"or does not take the value {value!r} for it"
+                )
 
+    def takes_option(self, name: str, value: Any) -> bool:
+        """True too if only a run can tell."""
+        return True
+
+    @abstractmethod
     def run(self, program: Program, request: Request) -> Answer: ...
-
-
-def check_options(backend: Backend, raw: dict[str, Any]) -> None:
-    """A probe redirects the process's output as a solve does, so the two must not overlap."""
-    if raw:
-        _solver_thread.submit(lambda: backend.check_options(raw)).result()
 
 
 def solve(
@@ -127,7 +144,7 @@ def solve(
 
 def _watched(backend: Backend, program: Program, request: Request, search: Search) -> Answer:
     """The solver runs in another thread, so this one sees Ctrl-C and can stop it with its fit."""
-    run, stopped_by = _solver_thread.submit(lambda: backend.run(program, request)), None
+    run, stopped_by = _solver_thread.submit(backend.run, program, request), None
     while not run.done():
         try:
             if stopped_by is not None:

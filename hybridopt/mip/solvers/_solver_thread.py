@@ -18,10 +18,10 @@ Jobs = queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]]]
 _STARTING = threading.Lock()
 
 
-def submit(work: Callable[[], T]) -> Future[T]:
+def submit(work: Callable[..., T], *arguments: Any) -> Future[T]:
     outcome: Future[T] = Future()
     with _STARTING:
-        _jobs_of(os.getpid()).put((outcome, work))
+        _jobs_of(os.getpid()).put((outcome, functools.partial(work, *arguments)))
     return outcome
 
 

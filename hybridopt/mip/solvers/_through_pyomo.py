@@ -98,14 +98,9 @@ def _model(program: Program, request: Request) -> Any:
         model.rows.add((row.bound if row.is_equality else None, left, row.bound))
     for number, (level, columns) in enumerate(program.sets):
         members = ([x[j] for j in columns], list(range(1, len(columns) + 1)))
-        model.add_component(
-            f"set{number}", pyo.SOSConstraint(rule=lambda _, m=members: m, sos=level)
-        )
-    model.cost = pyo.Objective(
-        expr=program.constant
-        + pyo.quicksum(float(program.costs[j]) * x[j] for j in np.flatnonzero(program.costs))
-        + pyo.quicksum(
-            float(program.squares[j]) * x[j] ** 2 for j in np.flatnonzero(program.squares)
-        )
-    )
+        ordered = pyo.SOSConstraint(rule=lambda _, m=members: m, sos=level)
+        model.add_component(f"set{number}", ordered)
+    costs = (float(program.costs[j]) * x[j] for j in np.flatnonzero(program.costs))
+    squares = (float(program.squares[j]) * x[j] ** 2 for j in np.flatnonzero(program.squares))
+    model.cost = pyo.Objective(expr=program.constant + pyo.quicksum(costs) + pyo.quicksum(squares))
     return model

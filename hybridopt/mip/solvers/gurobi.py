@@ -2,6 +2,7 @@
 
 import functools
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,75 +13,72 @@ from hybridopt.core.errors import RefusedError
 from hybridopt.core.formulation import INDICATORS, QUADRATIC_ROWS, SOS, SQUARES
 from hybridopt.core.status import Status
 from hybridopt.mip.program import ALWAYS, Program, Row
-from hybridopt.mip.solvers import _packages
-from hybridopt.mip.solvers._session import Answer, Request, stopped_with
-
-TITLE = "Gurobi"
-TAKES = frozenset({SQUARES, QUADRATIC_ROWS, SOS, INDICATORS})
+from hybridopt.mip.solvers._session import Answer, Backend, Request, stopped_with
 
 _LINEAR_LIMIT, _QUADRATIC_LIMIT = 2000, 200
 _SIZE_LIMIT_EXCEEDED = 10010
 
 
-def missing() -> str | None:
-    if reason := _packages.missing(TITLE, "gurobipy"):
-        return reason
-    failure = _licence()[0]
-    return f"Gurobi has no valid licence: {failure}" if failure else None
+class Gurobi(Backend):
+    TITLE, PACKAGE = "Gurobi", "gurobipy"
+    TAKES = frozenset({SQUARES, QUADRATIC_ROWS, SOS, INDICATORS})
+
+    def missing(self) -> str | None:
+        if reason := super().missing():
+            return reason
+        failure = _licence()[0]
+        return f"Gurobi has no valid licence: {failure}" if failure else None
+
+    def describe(self) -> str:
+        limits = (
+            f"; the licence allows {_LINEAR_LIMIT} variables and {_LINEAR_LIMIT} constraints, "
+            f"and {_QUADRATIC_LIMIT} variables with squared loss"
+        )
+        return super().describe() + (limits if self.is_size_limited() else "")
+
+    def is_size_limited(self) -> bool:
+        return _licence()[1]
+
+    def too_large(self, program: Program) -> str | None:
+        if not self.is_size_limited():
+            return None
+        most = _QUADRATIC_LIMIT if program.features & {SQUARES, QUADRATIC_ROWS} else _LINEAR_LIMIT
+        if program.width > most:
+            excess = f"{program.width} variables"
+        elif len(program.rows) > _LINEAR_LIMIT:
+            excess, most = f"{len(program.rows)} constraints", _LINEAR_LIMIT
+        else:
+            return None
+        return f"{excess}, over the limit of {most} in Gurobi's size-limited licence"
+
+    def takes_option(self, name: str, value: Any) -> bool:
+        import gurobipy
+
+        refusals = (gurobipy.GurobiError, TypeError, ValueError)
+        with suppress(*refusals), capture_output(capture_fd=True), gurobipy.Env(empty=True) as env:
+            env.setParam(name, value)
+            return True
+        return False
+
+    def run(self, program: Program, request: Request) -> Answer:
+        import gurobipy
+
+        with gurobipy.Env(params={"OutputFlag": 0}) as env, gurobipy.Model(env=env) as model:
+            x = _state(model, program, request)
+            if request.start is not None:
+                x[request.start[0]].Start = request.start[1]
+            for name, value in (*_options(request).items(), *request.raw.items()):
+                model.setParam(name, value)
+            model.setParam("TimeLimit", min(request.begin(), model.Params.TimeLimit))
+            try:
+                return _optimise(model, x, request)
+            except gurobipy.GurobiError as error:
+                if error.errno != _SIZE_LIMIT_EXCEEDED:
+                    raise
+                raise RefusedError("the model is over the size limit of Gurobi's licence") from None
 
 
-def describe() -> str:
-    limits = (
-        f"; the licence allows {_LINEAR_LIMIT} variables and {_LINEAR_LIMIT} constraints, "
-        f"and {_QUADRATIC_LIMIT} variables with squared loss"
-    )
-    return _packages.version("gurobipy") + (limits if is_size_limited() else "")
-
-
-def is_size_limited() -> bool:
-    return _licence()[1]
-
-
-def too_large(program: Program) -> str | None:
-    if not is_size_limited():
-        return None
-    most = _QUADRATIC_LIMIT if program.features & {SQUARES, QUADRATIC_ROWS} else _LINEAR_LIMIT
-    if program.width > most:
-        excess = f"{program.width} variables"
-    elif len(program.rows) > _LINEAR_LIMIT:
-        excess, most = f"{len(program.rows)} constraints", _LINEAR_LIMIT
-    else:
-        return None
-    return f"{excess}, over the limit of {most} in Gurobi's size-limited licence"
-
-
-def check_options(raw: dict[str, Any]) -> None:
-    import gurobipy
-
-    for name, value in raw.items():
-        try:
-            with capture_output(capture_fd=True), gurobipy.Env(empty=True) as probe:
-                probe.setParam(name, value)
-        except (gurobipy.GurobiError, TypeError, ValueError):
-            raise _packages.rejected_option(TITLE, name, value) from None
-
-
-def run(program: Program, request: Request) -> Answer:
-    import gurobipy
-
-    with gurobipy.Env(params={"OutputFlag": 0}) as env, gurobipy.Model(env=env) as model:
-        x = _state(model, program, request)
-        if request.start is not None:
-            x[request.start[0]].Start = request.start[1]
-        for name, value in (*_options(request).items(), *request.raw.items()):
-            model.setParam(name, value)
-        model.setParam("TimeLimit", min(request.begin(), model.Params.TimeLimit))
-        try:
-            return _optimise(model, x, request)
-        except gurobipy.GurobiError as error:
-            if error.errno != _SIZE_LIMIT_EXCEEDED:
-                raise
-            raise RefusedError("the model is over the size limit of Gurobi's licence") from None
+BACKEND = Gurobi()
 
 
 def _optimise(model: Any, x: Any, request: Request) -> Answer:
@@ -108,7 +106,7 @@ def _optimise(model: Any, x: Any, request: Request) -> Answer:
     }
     values = x.X if model.SolCount else None
     if model.Status not in endings:
-        return Answer(values, nodes=nodes, failure=stopped_with(TITLE, model.Status))
+        return Answer(values, nodes=nodes, failure=stopped_with(Gurobi.TITLE, model.Status))
     if model.IsMIP:
         bound = getattr(model, "ObjBound", -math.inf)
     else:
@@ -137,8 +135,7 @@ def _options(request: Request) -> dict[str, Any]:
 def _state(model: Any, program: Program, request: Request) -> Any:
     import gurobipy
 
-    kinds = np.where(program.is_binary, "B", np.where(program.is_integer, "I", "C"))
-    x = model.addMVar(program.width, lb=program.lower, ub=program.upper, vtype=kinds)
+    x = model.addMVar(program.width, lb=program.lower, ub=program.upper, vtype=program.kinds)
     squares = sparse.csr_matrix(sparse.diags_array(program.squares))
     model.setMObjective(squares if squares.nnz else None, program.costs, program.constant, x, x, x)
     rows, each = program.rows, x.tolist()

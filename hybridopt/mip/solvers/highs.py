@@ -1,17 +1,14 @@
 """HiGHS. It has no MIQP solver, so squared loss reaches it by outer approximation."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from hybridopt.core.status import Status
 from hybridopt.mip.program import Program
-from hybridopt.mip.solvers import _packages
-from hybridopt.mip.solvers._session import Answer, Request, stopped_with
-
-TITLE = "HiGHS"
-TAKES: frozenset[str] = frozenset()
+from hybridopt.mip.solvers._session import Answer, Backend, Request, stopped_with
 
 _ENDINGS = {
     "kOptimal": None,
@@ -22,79 +19,66 @@ _ENDINGS = {
 }
 
 
-def missing() -> str | None:
-    return _packages.missing(TITLE, "highspy")
+class Highs(Backend):
+    TITLE, PACKAGE = "HiGHS", "highspy"
 
+    def describe(self) -> str:
+        return f"{super().describe()}; squared loss by outer approximation"
 
-def describe() -> str:
-    return f"{_packages.version('highspy')}; squared loss by outer approximation"
+    def takes_option(self, name: str, value: Any) -> bool:
+        """HiGHS only returns a code for an option that it does not know."""
+        import highspy
 
+        probe = highspy.Highs()
+        probe.setOptionValue("output_flag", False)
+        with suppress(TypeError):
+            return bool(probe.setOptionValue(name, value) == highspy.HighsStatus.kOk)
+        return False
 
-def is_size_limited() -> bool:
-    return False
+    def run(self, program: Program, request: Request) -> Answer:
+        import highspy
 
+        highs, root_bound = highspy.Highs(), -math.inf
+        for name, value in (_options(request) | request.raw).items():
+            highs.setOptionValue(name, value)
+        if highs.passModel(_model(program)) == highspy.HighsStatus.kError:
+            return Answer(failure="HiGHS rejected the model: a coefficient is out of its range")
+        if request.start is not None:
+            columns, values = request.start
+            highs.setSolution(len(columns), columns.astype(np.int32), values)
 
-def too_large(program: Program) -> str | None:
-    return None
+        def watch(event: Any) -> None:
+            nonlocal root_bound
+            if event.data_out.mip_node_count == 0:
+                root_bound = max(root_bound, event.data_out.mip_dual_bound)
+            if request.stop.is_set():
+                event.interrupt()
 
-
-def check_options(raw: dict[str, Any]) -> None:
-    """HiGHS only returns a code for an option that it does not know."""
-    import highspy
-
-    probe = highspy.Highs()
-    probe.setOptionValue("output_flag", False)
-    for name, value in raw.items():
-        try:
-            is_taken = probe.setOptionValue(name, value) == highspy.HighsStatus.kOk
-        except TypeError:
-            is_taken = False
-        if not is_taken:
-            raise _packages.rejected_option(TITLE, name, value)
-
-
-def run(program: Program, request: Request) -> Answer:
-    import highspy
-
-    highs, root_bound = highspy.Highs(), -math.inf
-    for name, value in (_options(request) | request.raw).items():
-        highs.setOptionValue(name, value)
-    if highs.passModel(_model(program)) == highspy.HighsStatus.kError:
-        return Answer(failure="HiGHS rejected the model: a coefficient is out of its range")
-    if request.start is not None:
-        columns, values = request.start
-        highs.setSolution(len(columns), columns.astype(np.int32), values)
-
-    def watch(event: Any) -> None:
-        nonlocal root_bound
-        if event.data_out.mip_node_count == 0:
-            root_bound = max(root_bound, event.data_out.mip_dual_bound)
-        if request.stop.is_set():
-            event.interrupt()
-
-    highs.cbMipInterrupt.subscribe(watch)
-    highs.setOptionValue(
-        "time_limit", min(request.begin(), request.raw.get("time_limit", math.inf))
-    )
-    # The first solve fixes the thread count, and another count would then fail.
-    highspy.Highs.resetGlobalScheduler(True)
-    try:
-        highs.run()
-    finally:
+        highs.cbMipInterrupt.subscribe(watch)
+        seconds = min(request.begin(), request.raw.get("time_limit", math.inf))
+        highs.setOptionValue("time_limit", seconds)
+        # The first solve fixes the thread count, and another count would then fail.
         highspy.Highs.resetGlobalScheduler(True)
+        try:
+            highs.run()
+        finally:
+            highspy.Highs.resetGlobalScheduler(True)
 
-    ending, info = highs.getModelStatus().name, highs.getInfo()
-    nodes = max(info.mip_node_count, 0)
-    if ending in ("kInfeasible", "kUnboundedOrInfeasible"):  # our costs are bounded below
-        return Answer(bound=math.inf, nodes=nodes)
-    has_solution = info.primal_solution_status == highspy.kSolutionStatusFeasible
-    x = np.array(highs.getSolution().col_value) if has_solution else None
-    if ending not in _ENDINGS:
-        return Answer(x, nodes=nodes, failure=stopped_with(TITLE, ending))
-    bound = info.mip_dual_bound
-    if not program.is_integer.any():
-        bound = info.objective_function_value if ending == "kOptimal" else -math.inf
-    return Answer(x, bound, bound if nodes <= 1 else root_bound, nodes, _ENDINGS[ending])
+        ending, info = highs.getModelStatus().name, highs.getInfo()
+        nodes = max(info.mip_node_count, 0)
+        if ending in ("kInfeasible", "kUnboundedOrInfeasible"):  # our costs are bounded below
+            return Answer(bound=math.inf, nodes=nodes)
+        has_solution = info.primal_solution_status == highspy.kSolutionStatusFeasible
+        x = np.array(highs.getSolution().col_value) if has_solution else None
+        if ending not in _ENDINGS:
+            return Answer(x, nodes=nodes, failure=stopped_with(self.TITLE, ending))
+        bound = info.mip_dual_bound
+        if not program.is_integer.any():
+            bound = info.objective_function_value if ending == "kOptimal" else -math.inf
+        return Answer(x, bound, bound if nodes <= 1 else root_bound, nodes, _ENDINGS[ending])
+
+
+BACKEND = Highs()
 
 
 def _options(request: Request) -> dict[str, Any]:

@@ -12,11 +12,7 @@ from pyomo.common.tee import capture_output
 from hybridopt.core.formulation import INDICATORS, QUADRATIC_ROWS, SOS, SQUARES
 from hybridopt.core.status import Status
 from hybridopt.mip.program import ALWAYS, Program, Row
-from hybridopt.mip.solvers import _packages
-from hybridopt.mip.solvers._session import Answer, Request, stopped_with
-
-TITLE = "SCIP"
-TAKES = frozenset({SQUARES, QUADRATIC_ROWS, SOS, INDICATORS})
+from hybridopt.mip.solvers._session import Answer, Backend, Request, stopped_with
 
 _ENDINGS = {
     "optimal": None,
@@ -28,51 +24,40 @@ _ENDINGS = {
 }
 
 
-def missing() -> str | None:
-    return _packages.missing(TITLE, "pyscipopt")
+class Scip(Backend):
+    TITLE, PACKAGE = "SCIP", "pyscipopt"
+    TAKES = frozenset({SQUARES, QUADRATIC_ROWS, SOS, INDICATORS})
 
+    def takes_option(self, name: str, value: Any) -> bool:
+        import pyscipopt
 
-def describe() -> str:
-    return _packages.version("pyscipopt")
+        refusals = (LookupError, TypeError, ValueError, OverflowError)
+        with suppress(*refusals), capture_output(capture_fd=True):
+            pyscipopt.Model().setParam(name, value)
+            return True
+        return False
 
+    def run(self, program: Program, request: Request) -> Answer:
+        import pyscipopt
 
-def is_size_limited() -> bool:
-    return False
+        model, in_use = pyscipopt.Model(), threading.Lock()
 
+        def interrupt() -> None:
+            with in_use, suppress(Exception):  # it refuses between two stages, and is asked again
+                if request.interrupt is interrupt:
+                    model.interruptSolve()
 
-def too_large(program: Program) -> str | None:
-    return None
-
-
-def check_options(raw: dict[str, Any]) -> None:
-    import pyscipopt
-
-    for name, value in raw.items():
+        request.interrupt = interrupt
         try:
-            with capture_output(capture_fd=True):
-                pyscipopt.Model().setParam(name, value)
-        except (LookupError, TypeError, ValueError, OverflowError):
-            raise _packages.rejected_option(TITLE, name, value) from None
+            return _optimise(model, program, request)
+        finally:
+            with in_use:  # left to the garbage collector, it could be freed during another solve
+                request.interrupt = lambda: None
+                model.setLogfile(None)
+                model.freeProb()
 
 
-def run(program: Program, request: Request) -> Answer:
-    import pyscipopt
-
-    model, in_use = pyscipopt.Model(), threading.Lock()
-
-    def interrupt() -> None:
-        with in_use, suppress(Exception):  # it refuses between two stages, and is asked again
-            if request.interrupt is interrupt:
-                model.interruptSolve()
-
-    request.interrupt = interrupt
-    try:
-        return _optimise(model, program, request)
-    finally:
-        with in_use:  # left to the garbage collector, it could be freed during another solve
-            request.interrupt = lambda: None
-            model.setLogfile(None)
-            model.freeProb()
+BACKEND = Scip()
 
 
 def _optimise(model: Any, program: Program, request: Request) -> Answer:
@@ -99,7 +84,7 @@ def _optimise(model: Any, program: Program, request: Request) -> Answer:
     best = model.getBestSol() if model.getNSols() else None
     values = None if best is None else np.array([model.getSolVal(best, v) for v in x])
     if ending not in _ENDINGS:
-        return Answer(values, nodes=nodes, failure=stopped_with(TITLE, ending))
+        return Answer(values, nodes=nodes, failure=stopped_with(Scip.TITLE, ending))
     bound = model.getDualbound()
     root_bound = min(model.getDualboundRoot(), bound) if nodes > 1 else bound
     return Answer(values, bound, root_bound, nodes, _ENDINGS[ending])
@@ -126,12 +111,8 @@ def _options(request: Request) -> dict[str, Any]:
 def _state(model: Any, program: Program, request: Request) -> list[Any]:
     from pyscipopt import quicksum
 
-    kinds = np.where(program.is_binary, "B", np.where(program.is_integer, "I", "C"))
-    x = []
-    for kind, low, high, cost in zip(
-        *(part.tolist() for part in (kinds, program.lower, program.upper, program.costs)),
-        strict=True,
-    ):
+    x, parts = [], (program.kinds, program.lower, program.upper, program.costs)
+    for kind, low, high, cost in zip(*(part.tolist() for part in parts), strict=True):
         request.check()
         low, high = (None if math.isinf(limit) else limit for limit in (low, high))
         x.append(model.addVar(vtype=kind, lb=low, ub=high, obj=cost))
