@@ -151,7 +151,7 @@ def load_result(path: str | os.PathLike[str]) -> Result:
     record = storage.read(path, _FORMAT, _FORMAT_VERSION)
     with storage.decoding(path):
         later = (names for v, names in _ADDED_IN_VERSION.items() if v > record["format_version"])
-        absent = set[str]().union(*later)
+        absent = ({"preparation"} - record.keys()).union(*later)  # early version 3 files lack it
         values: dict[str, Any] = {
             f.name: f.default if f.name in absent else record[f.name] for f in fields(Result)
         }
