@@ -1,4 +1,10 @@
-"""scikit-learn regressors that prove their fit, or say how far they got."""
+"""scikit-learn regressors that prove their fit, or say how far they got.
+
+Beside its own arguments, each takes `loss`, and `method`, `time_limit`, `gap`, `box`, `node_limit`,
+`threads` and `seed` as `hybridopt.solve` does. With `repeatable`, the time limit is counted in work
+on one thread, so that the same data give the same fit even without a proof. It then ends early on a
+fast machine.
+"""
 
 from hybridopt.estimators._regressors import (
     HingeRegressor,

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,15 +23,19 @@ from hybridopt.results.summary import Summary
 _WORK_SHARE = 0.35
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    method: str
-    time_limit: float | None
-    repeatable: bool
-    gap: float
-    box: float | None
-    node_limit: int | None
-    threads: int | None
-    seed: int
+    """The arguments and methods of every regressor."""
+
+    loss: str = "l2"
+    method: str = "auto"
+    time_limit: float | None = 10.0
+    repeatable: bool = True
+    gap: float = 1e-6
+    box: float | None = None
+    node_limit: int | None = None
+    threads: int | None = None
+    seed: int = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Find the best fit. It warns, with the gap, if that ends without a proof."""
@@ -63,6 +67,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
+        """The fitted value of each row."""
         X = self._columns(X)
         return self.result_.predict(X)
 
@@ -76,10 +81,6 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _finish(self) -> None:
         """Set the attributes that only this regressor has."""
-
-    def _store(self, arguments: dict[str, Any]) -> None:
-        for name in self._get_param_names():
-            setattr(self, name, arguments[name])
 
     def _columns(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "result_")

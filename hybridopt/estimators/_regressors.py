@@ -1,10 +1,7 @@
-"""One regressor a problem. Their arguments are the problem's and those of `hybridopt.solve`.
-
-With `repeatable`, the time limit is counted in work on one thread, so that the same data give the
-same fit even without a proof. It then ends early on a fast machine.
-"""
+"""One regressor a problem. Their arguments are the problem's and those of `hybridopt.solve`."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -23,48 +20,35 @@ from hybridopt.results.rows import label_new_rows
 _TUBE_IN_MEDIANS = 3 * 1.4826
 
 
+@dataclass(eq=False, repr=False)
 class SwitchingRegressor(Regressor):
     """Several affine modes, of which each row has the closest. Nothing in X says which.
 
     So `predict` uses the mode with the most rows, `predict_modes` gives them all, and `score`
     takes each row's closest. After `fit` it has `result_`, `coef_`, `intercept_` and `labels_`.
+
+    Args:
+        modes: How many affine functions to fit.
+        intercept: Whether each has a constant term.
     """
 
-    modes: int
-    loss: str
-    intercept: bool
-
-    def __init__(
-        self,
-        modes: int = 2,
-        *,
-        loss: str = "l2",
-        intercept: bool = True,
-        method: str = "auto",
-        time_limit: float | None = 10.0,
-        repeatable: bool = True,
-        gap: float = 1e-6,
-        box: float | None = None,
-        node_limit: int | None = None,
-        threads: int | None = None,
-        seed: int = 0,
-    ) -> None:
-        self._store(locals())
+    modes: int = 2
+    _: KW_ONLY
+    intercept: bool = True
 
     def predict(self, X: ArrayLike) -> Floats:
         """The mode with the most rows, counted by their weights."""
         return self.predict_modes(X)[:, self.largest_mode_]
 
     def predict_modes(self, X: ArrayLike) -> Floats:
-        """Shape (rows, modes)."""
+        """Every mode's value on each row, with the shape (rows, modes)."""
         return super().predict(X)
 
     def predict_labels(self, X: ArrayLike, y: ArrayLike) -> Ints:
         """Each row's closest mode."""
         values = self.predict_modes(X)
-        return np.asarray(
-            np.abs(values.T - validation.as_vector("y", y, len(values))).argmin(axis=0)
-        )
+        errors = np.abs(values.T - validation.as_vector("y", y, len(values)))
+        return np.asarray(errors.argmin(axis=0))
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R² with each row's closest mode. More modes raise it even on noise."""
@@ -91,35 +75,23 @@ class _PiecewiseRegressor(Regressor):
         self.breakpoints_ = breakpoints(self.result_)
 
 
+@dataclass(eq=False, repr=False)
 class PWARegressor(_PiecewiseRegressor):
     """Affine modes on convex regions, which a linear gate picks. The fit may jump between them.
 
     After `fit` it has `result_`, `coef_`, `intercept_`, `labels_`, `gate_coef_` and
     `gate_intercept_`. With a gate of one column, `breakpoints_` are its breaks, and otherwise None.
+
+    Args:
+        modes: How many regions there are, each with its own affine function.
+        min_size: The fewest rows in a region.
+        split_on: The columns that decide the region, by name or position; by default all.
     """
 
-    modes: int
-    loss: str
-    min_size: int
-    split_on: Sequence[int | str] | int | str | None
-
-    def __init__(
-        self,
-        modes: int = 2,
-        *,
-        loss: str = "l2",
-        min_size: int = 0,
-        split_on: Sequence[int | str] | int | str | None = None,
-        method: str = "auto",
-        time_limit: float | None = 10.0,
-        repeatable: bool = True,
-        gap: float = 1e-6,
-        box: float | None = None,
-        node_limit: int | None = None,
-        threads: int | None = None,
-        seed: int = 0,
-    ) -> None:
-        self._store(locals())
+    modes: int = 2
+    _: KW_ONLY
+    min_size: int = 0
+    split_on: Sequence[int | str] | int | str | None = None
 
     def _problem(self, **data: Any) -> PWAProblem:
         data |= {"min_size": self.min_size, "split_on": self.split_on}
@@ -130,6 +102,7 @@ class PWARegressor(_PiecewiseRegressor):
         self.gate_coef_, self.gate_intercept_ = self.result_.gate_coef, self.result_.gate_intercept
 
 
+@dataclass(eq=False, repr=False)
 class HingeRegressor(_PiecewiseRegressor):
     """A continuous fit: an affine function plus `hinges` terms of plus or minus max(0, affine).
 
@@ -137,24 +110,7 @@ class HingeRegressor(_PiecewiseRegressor):
     `breakpoints_` are its folds, and otherwise None.
     """
 
-    hinges: int
-    loss: str
-
-    def __init__(
-        self,
-        hinges: int = 1,
-        *,
-        loss: str = "l2",
-        method: str = "auto",
-        time_limit: float | None = 10.0,
-        repeatable: bool = True,
-        gap: float = 1e-6,
-        box: float | None = None,
-        node_limit: int | None = None,
-        threads: int | None = None,
-        seed: int = 0,
-    ) -> None:
-        self._store(locals())
+    hinges: int = 1
 
     def _problem(self, **data: Any) -> HingeProblem:
         return HingeProblem(**data, hinges=self.hinges, loss=self.loss)
@@ -164,6 +120,7 @@ class HingeRegressor(_PiecewiseRegressor):
         self.signs_ = self.result_.signs
 
 
+@dataclass(eq=False, repr=False)
 class SaturatedRegressor(Regressor):
     """One affine fit, in which a row further off than `epsilon` has a fixed price.
 
@@ -172,26 +129,9 @@ class SaturatedRegressor(Regressor):
     `inlier_mask_` and `epsilon_`.
     """
 
-    epsilon: float | None
-    loss: str
-    intercept: bool
-
-    def __init__(
-        self,
-        epsilon: float | None = None,
-        *,
-        loss: str = "l2",
-        intercept: bool = True,
-        method: str = "auto",
-        time_limit: float | None = 10.0,
-        repeatable: bool = True,
-        gap: float = 1e-6,
-        box: float | None = None,
-        node_limit: int | None = None,
-        threads: int | None = None,
-        seed: int = 0,
-    ) -> None:
-        self._store(locals())
+    epsilon: float | None = None
+    _: KW_ONLY
+    intercept: bool = True
 
     def _problem(self, **data: Any) -> SaturatedProblem:
         data["intercept"] = self.intercept
