@@ -1,23 +1,18 @@
 """What a model guarantees on new data: risk <= empirical risk + gap, with probability 1 - delta.
 
+The risk is the mean loss on new rows, and the empirical risk that on the rows that were fitted.
+Start with `for_result` for a fitted model, or `tightest` and `sample_size` before there are data.
 Every bound assumes independent rows, and a class that was fixed before they were seen.
 """
 
-import os
-from typing import TYPE_CHECKING, Any
-
-from hybridopt.core import registry
 from hybridopt.risk import capacity, complexity, entropy, gaps, margin, piecewise, switching
-from hybridopt.risk._catalogue import FORMULAS as _FORMULAS
-from hybridopt.risk._catalogue import Formula
+from hybridopt.risk._catalogue import Formula, catalogue
 from hybridopt.risk._choosing import Gap, all_gaps, tightest
 from hybridopt.risk._components import Components, Custom, Kernel, Linear
 from hybridopt.risk._estimates import Estimate, rademacher
 from hybridopt.risk._everyday import grid_delta, margin_gap, pwa_gap, sample_size, switching_gap
 from hybridopt.risk._fitted import RiskBound, for_result
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from hybridopt.risk._plots import plot
 
 __all__ = [
     "Components",
@@ -47,20 +42,3 @@ __all__ = [
     "switching_gap",
     "tightest",
 ]
-
-
-def catalogue() -> dict[str, Formula]:
-    """Every formula by its name in this package, with its source, assumptions and domain."""
-    return dict(sorted(_FORMULAS.items(), key=lambda item: item[0].rpartition(".")[0]))
-
-
-def plot(
-    model: str,
-    components: Components,
-    *,
-    path: str | os.PathLike[str] | None = None,
-    **arguments: Any,
-) -> "Figure":
-    """Draw `all_gaps` against n and against the number of modes or classes."""
-    figure: Figure = registry.load("risk", "_plots").plot(model, components, arguments, path)
-    return figure

@@ -1,23 +1,26 @@
-"""What every formula states about itself, and the checks on its arguments."""
+"""What every formula states about itself, and the check that it is used within its domain."""
 
 import functools
 import inspect
 import math
-import numbers
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 from hybridopt.core.errors import InputError
+from hybridopt.risk._arguments import ARGUMENTS, CONDITIONS, checked
 
 F = TypeVar("F", bound=Callable[..., float])
-
-LARGEST_COUNT = 1e30
 
 
 @dataclass(frozen=True)
 class Formula:
-    """One entry of the catalogue. `gives` says what kind of quantity it bounds."""
+    """One entry of the catalogue. Call it with its `arguments` as keywords to evaluate it.
+
+    `gives` is the quantity that it bounds, `source` says where it is proved, and it holds under
+    its `assumptions` for arguments within its `domain`.
+    """
 
     name: str
     gives: str
@@ -37,83 +40,47 @@ class OutsideDomain(InputError):
 
 FORMULAS: dict[str, Formula] = {}
 
-_COUNT = ("a whole number from 1 to 1e30", lambda x: x % 1 == 0 and 1 <= x <= LARGEST_COUNT)
-_POSITIVE = ("a finite number above 0", lambda x: 0 < x < math.inf)
-_SIZE = ("a finite number of at least 0", lambda x: 0 <= x < math.inf)
-_BOUND = ("a number of at least 0", lambda x: x >= 0)
-_POWER = ("a finite number of at least 1", lambda x: 1 <= x < math.inf)
-_DOMAINS: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    **dict.fromkeys(("n", "modes", "dim", "gate_dim", "natarajan", "levels"), _COUNT),
-    **dict.fromkeys(("eps", "reach", "diameter", "alpha", "beta", "first_norm", "gap"), _POSITIVE),
-    **dict.fromkeys(("coef_norm", "x_norm", "trace", "fat", "fine_fat", "log_size"), _SIZE),
-    **dict.fromkeys(("complexity", "log_covering"), _BOUND),
-    **dict.fromkeys(("p", "q"), _POWER),
-    "classes": ("a whole number from 2 to 1e30", lambda x: x % 1 == 0 and 2 <= x <= LARGEST_COUNT),
-    "depth": ("a whole number from 1 to 200", lambda x: x % 1 == 0 and 1 <= x <= 200),
-    "step": ("a whole number from 0 to 2000", lambda x: x % 1 == 0 and 0 <= x <= 2000),
-    "margin": _POSITIVE,
-    **dict.fromkeys(("delta", "confidence"), ("strictly between 0 and 1", lambda x: 0 < x < 1)),
-}
 
-
-def checked(name: str, value: Any) -> Any:
-    """As a float, so that no product of counts can wrap around."""
-    if name not in _DOMAINS:
-        return value
-    domain, holds = _DOMAINS[name]
-    is_real = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not (is_real and holds(value) and (abs(value) < 1e308 or value == math.inf)):
-        raise InputError(f"{name} must be {domain}, not {value!r}")
-    return float(value)
-
-
-def formula(
-    gives: str, source: str, domain: str = "", **rules: Callable[..., bool]
-) -> Callable[[F], F]:
+def formula(gives: str, source: str, domain: str = "") -> Callable[[F], F]:
     """Check the arguments on each call, and list the function. Its docstring is its assumptions.
 
-    Each of `rules` is named for the argument that it limits, and takes those that it needs.
+    `domain` lists some of `CONDITIONS`, with commas and "and" between them.
     """
+    tests = [test for part in re.split(", | and ", domain) if part for test in CONDITIONS[part]]
+    needs = {test: tuple(inspect.signature(test).parameters) for test in tests}
 
     def decorate(function: F) -> F:
-        signature = inspect.signature(function)
-        name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}".removeprefix(
-            "_everyday."
-        )
-        needs = {
-            limited: tuple(inspect.signature(rule).parameters) for limited, rule in rules.items()
-        }
+        signature, module = inspect.signature(function), function.__module__.rpartition(".")[2]
+        name = f"{module}.{function.__name__}".removeprefix("_everyday.")
+        arguments = tuple(signature.parameters)
 
         @functools.wraps(function)
         def evaluate(**given: Any) -> float:
             try:
                 bound = signature.bind(**given)
             except TypeError as error:
-                raise TypeError(
-                    f"{name} takes {', '.join(signature.parameters)}: {error}"
-                ) from None
+                raise TypeError(f"{name} takes {', '.join(arguments)}: {error}") from None
             bound.apply_defaults()
             values = {key: checked(key, value) for key, value in bound.arguments.items()}
-            for limited, rule in rules.items():
-                if not rule(*(values[key] for key in needs[limited])):
-                    raise OutsideDomain(
-                        f"{name} needs {domain}, but {limited} is {values[limited]:g}"
-                    )
+            for test, keys in needs.items():
+                if not test(*(values[key] for key in keys)):
+                    fault = f"{keys[0]} is {values[keys[0]]:g}"
+                    raise OutsideDomain(f"{name} needs {domain}, but {fault}")
             try:
                 return float(function(**values))
             except OverflowError:  # an upper bound beyond all floats
                 return math.inf
 
-        assumptions = " ".join((function.__doc__ or "").split())
+        assumptions, stated = " ".join((function.__doc__ or "").split()), domain or "any"
         evaluate.__doc__ = (
-            f"{assumptions}\n\nGives: {gives}. Source: {source}. Domain: {domain or 'any'}."
-        )
-        facts = (gives, source, assumptions, domain or "any", tuple(signature.parameters))
-        FORMULAS[name] = Formula(name, *facts, evaluate)
+            f"Bounds {gives}.\n\n{assumptions}\n\nSource: {source}. Domain: {stated}.\n\nArgs:\n"
+        ) + "".join(f"    {key}: {ARGUMENTS[key][0]}\n" for key in arguments)
+        FORMULAS[name] = Formula(name, gives, source, assumptions, stated, arguments, evaluate)
         return cast(F, evaluate)
 
     return decorate
 
 
-def log_plus(value: float) -> float:
-    return math.log(max(value, 1.0))
+def catalogue() -> dict[str, Formula]:
+    """Every formula by its name in this package, with its source, assumptions and domain."""
+    return dict(sorted(FORMULAS.items(), key=lambda item: item[0].rpartition(".")[0]))

@@ -12,7 +12,8 @@ from typing import Any
 from hybridopt.core import validation
 from hybridopt.core.errors import InputError
 from hybridopt.risk import capacity, complexity, gaps
-from hybridopt.risk._catalogue import FORMULAS, Formula, OutsideDomain, checked
+from hybridopt.risk._arguments import checked
+from hybridopt.risk._catalogue import FORMULAS, Formula, OutsideDomain
 from hybridopt.risk._components import Components
 
 # Each model, and the module of its formulas.
@@ -23,7 +24,10 @@ Known = dict[str, float]
 
 @dataclass(frozen=True)
 class Gap:
-    """It is vacuous if a constant prediction, or a guess at the class, is sure to do as well."""
+    """One bound on how far the risk may lie above the empirical risk. `float(gap)` is its value.
+
+    It is vacuous if a constant prediction, or a guess at the class, is sure to do as well.
+    """
 
     name: str
     value: float
@@ -46,9 +50,16 @@ def all_gaps(
     p: float = 2,
     delta: float = 0.05,
 ) -> list[Gap]:
-    """The gaps of a "switching", "pwa" or "margin" model, from the least.
+    """Every gap that applies to a model, from the least.
 
-    A PWA model needs `gate_dim` unless its components are `Linear`, whose `dim` is the default.
+    Args:
+        model: "switching" or "pwa", which need `modes`, or "margin" for a classifier, which needs
+            `classes` and `margin`.
+        components: What is known of one mode or score: a `Linear`, `Kernel` or `Custom`.
+        n: The number of rows.
+        gate_dim: The columns of a PWA model's gate; by default the `dim` of `Linear` components.
+        p: The loss is |error|^p.
+        delta: The chance that the bounds fail.
     """
     validation.as_choice("model", model, list(MODELS))
     if not isinstance(components, Components):
@@ -67,7 +78,7 @@ def all_gaps(
 
 
 def tightest(model: str, components: Components, **arguments: Any) -> Gap:
-    """The least of `all_gaps`."""
+    """The least of `all_gaps`, which takes the same arguments."""
     return all_gaps(model, components, **arguments)[0]
 
 

@@ -3,20 +3,21 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 from hybridopt.core.errors import InputError
 from hybridopt.risk import entropy as entropies
-from hybridopt.risk._catalogue import OutsideDomain, checked
+from hybridopt.risk._arguments import checked
+from hybridopt.risk._catalogue import OutsideDomain
 from hybridopt.risk.complexity import evaluated
 
 
 class Components:
-    """Create one of the subclasses. Entropies are of the class with values in [-reach, reach]."""
+    """The functions that one mode or score may be. Create a `Linear`, `Kernel` or `Custom`."""
 
     def __post_init__(self) -> None:
-        for name in (f.name for f in fields(self)):  # type: ignore[arg-type]
-            if (value := getattr(self, name)) is not None:
+        for name, value in vars(self).items():
+            if value is not None:
                 checked(name, value)
 
     def _facts(self) -> dict[str, float]:
@@ -27,6 +28,7 @@ class Components:
         return math.inf
 
     def _sup_entropy(self, eps: float, n: float, reach: float) -> float:
+        """Entropies are of the class with values in [-reach, reach]."""
         if (fat := self._fat(eps / 4)) <= n:
             with suppress(OutsideDomain):
                 return entropies.sup_by_fat_sharp(eps=eps, fat=fat, reach=reach, n=n)
@@ -80,9 +82,10 @@ class Custom(Components):
 
     Args:
         fat: `fat(eps)` bounds its fat-shattering dimension.
-        alpha, beta: or that dimension is at most alpha / eps^beta.
-        sup_entropy, l2_entropy: `f(eps, n)` bounds its metric entropy on any n points or fewer.
-        reach: for a classifier, the largest size of a score.
+        alpha: Or that dimension is at most alpha / eps^beta.
+        sup_entropy: `f(eps, n)` bounds its metric entropy in the sup norm on any n points or fewer.
+        l2_entropy: The same in the L2 norm.
+        reach: For a classifier, the largest size of a score.
     """
 
     fat: Callable[[float], float] | None = None
@@ -105,22 +108,18 @@ class Custom(Components):
         return facts | ({"reach": max(facts["reach"], 1.0)} if "reach" in facts else {})
 
     def _fat(self, eps: float) -> float:
-        best = math.inf if self.fat is None else evaluated("fat", self.fat, eps)
+        best = self._given("fat", eps)
         if self.alpha is not None and self.beta is not None:
             with suppress(OverflowError):
                 best = min(best, self.alpha * (1 / eps) ** self.beta)
         return best
 
     def _sup_entropy(self, eps: float, n: float, reach: float) -> float:
-        best = super()._sup_entropy(eps, n, reach)
-        return (
-            min(best, evaluated("sup_entropy", self.sup_entropy, eps, n))
-            if self.sup_entropy
-            else best
-        )
+        return min(super()._sup_entropy(eps, n, reach), self._given("sup_entropy", eps, n))
 
     def _l2_entropy(self, eps: float, n: float, reach: float) -> float:
-        best = super()._l2_entropy(eps, n, reach)
-        return (
-            min(best, evaluated("l2_entropy", self.l2_entropy, eps, n)) if self.l2_entropy else best
-        )
+        return min(super()._l2_entropy(eps, n, reach), self._given("l2_entropy", eps, n))
+
+    def _given(self, name: str, *arguments: float) -> float:
+        function = getattr(self, name)
+        return math.inf if function is None else evaluated(name, function, *arguments)

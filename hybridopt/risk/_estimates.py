@@ -13,7 +13,7 @@ from hybridopt.core.errors import InputError
 from hybridopt.core.types import Floats
 from hybridopt.risk import complexity, piecewise, switching
 from hybridopt.risk import margin as margins
-from hybridopt.risk._catalogue import checked
+from hybridopt.risk._arguments import checked
 
 MODELS = ("linear", "kernel", "switching", "pwa", "margin")
 
@@ -25,7 +25,7 @@ _Values = Callable[[Floats], Floats]
 
 @dataclass(frozen=True)
 class Estimate:
-    """The mean over `draws` sign vectors, with its interval from `low` to `high`.
+    """A Rademacher complexity: the mean over `draws` sign vectors, from `low` to `high`.
 
     Unless `is_exact`, each supremum came from a local search, so this is a lower estimate and
     `high` bounds nothing. `bound` is the everyday bound on the same quantity.
@@ -40,12 +40,13 @@ class Estimate:
     bound: float
 
     def to_dict(self) -> dict[str, Any]:
+        """As `hybridopt bound estimate --json` prints it."""
         return storage.stamped("hybridopt-rademacher", 1, asdict(self))
 
     def __str__(self) -> str:
-        kind = (
-            "estimate, from exact suprema" if self.is_exact else "LOWER estimate, by local search"
-        )
+        kind = "estimate, from exact suprema"
+        if not self.is_exact:
+            kind = "LOWER estimate, by local search"
         return (
             f"{self.value:.4g} ({kind}); {self.confidence:.0%} interval {self.low:.4g} to "
             f"{self.high:.4g}, from {self.draws:,} draws. The bound is {self.bound:.4g}."
@@ -65,13 +66,16 @@ def rademacher(
     confidence: float = 0.95,
     seed: int = 0,
 ) -> Estimate:
-    """Estimate E sup (1/n) sum_i sign_i f(row_i), over a class of linear functions of X.
+    """Estimate how well a class of linear functions of X can fit random signs.
+
+    That is its empirical Rademacher complexity, E sup (1/n) sum_i sign_i f(row_i).
 
     Args:
         model: "linear", or "kernel" with a Gram matrix for X: the functions themselves.
             "switching" or "pwa": their losses, with y in [-1/2, 1/2].
             "margin": the margins, clipped to [0, `margin`], with each row's class as y.
-        coef_norm: the largest norm of a function. Add a column of ones for an intercept.
+        coef_norm: The largest norm of a function. Add a column of ones for an intercept.
+        draws: How many vectors of random signs to average over.
     """
     from scipy import stats
 
@@ -81,7 +85,7 @@ def rademacher(
     if rows == 0 or validation.as_integer("draws", draws, 2) > _MOST_DRAWS:
         raise InputError(f"X must have rows, and draws must be at most {_MOST_DRAWS:,}")
     level, functions = checked("confidence", confidence), 1
-    if model in ("linear", "kernel"):
+    if is_exact := model in ("linear", "kernel"):
         roots = _kernel_features(points) if model == "kernel" else points
         trace = float(np.square(roots).sum())
         bound = complexity.of_ball_on_sample(n=rows, coef_norm=radius, trace=trace)
@@ -90,16 +94,14 @@ def rademacher(
     suprema, at_once = [], max(1, _ENTRIES_AT_ONCE // (rows * functions))
     for first in range(0, draws, at_once):
         signs = rng.choice([-1.0, 1.0], (min(at_once, draws - first), rows)) / rows
-        if model in ("linear", "kernel"):
+        if is_exact:
             suprema.append(radius * np.linalg.norm(signs @ roots, axis=1))
         else:
             suprema.append(_climb(values, signs, (functions, points.shape[1]), radius, rng))
     sample = np.concatenate(suprema)
     mean = float(sample.mean())
     half = float(stats.t.ppf((1 + level) / 2, draws - 1) * sample.std(ddof=1)) / math.sqrt(draws)
-    return Estimate(
-        mean, mean - half, mean + half, level, draws, model in ("linear", "kernel"), bound
-    )
+    return Estimate(mean, mean - half, mean + half, level, draws, is_exact, bound)
 
 
 def _kernel_features(gram: Floats) -> Floats:
@@ -129,11 +131,8 @@ def _class_of(
             return np.asarray((lead / 2).clip(0, width))
 
         return clipped_margins, len(names), margins.linear_in_classes(classes=len(names), **sizes)
-    target, power, count = (
-        validation.as_vector("y", y, len(X)),
-        checked("p", p),
-        int(checked("modes", modes)),
-    )
+    target = validation.as_vector("y", y, len(X))
+    power, count = checked("p", p), int(checked("modes", modes))
     if np.abs(target).max() > 0.5 or count > _MOST_MODES:
         raise InputError(f"y must lie in [-1/2, 1/2], and modes must be at most {_MOST_MODES:,}")
 
@@ -145,11 +144,8 @@ def _class_of(
         return np.asarray(errors.min(axis=1) ** power)
 
     if model == "pwa":
-        return (
-            losses,
-            2 * count,
-            piecewise.by_labelings(modes=count, dim=X.shape[1], p=power, **sizes),
-        )
+        bound = piecewise.by_labelings(modes=count, dim=X.shape[1], p=power, **sizes)
+        return losses, 2 * count, bound
     return losses, count, switching.linear_in_modes(modes=count, p=power, **sizes)
 
 
@@ -160,9 +156,8 @@ def _climb(
     theta = np.zeros((len(signs), *shape))
     best: Floats = (signs * values(theta)).sum(axis=1)
     for length in np.geomspace(2, 0.01, _STEPS) * radius:
-        moves = rng.random((*theta.shape[:2], 1)) < max(
-            1.5 / shape[0], length / (2 * radius + 1e-300)
-        )
+        share = max(1.5 / shape[0], length / (2 * radius + 1e-300))
+        moves = rng.random((*theta.shape[:2], 1)) < share
         trial = theta + length * moves * rng.normal(size=theta.shape)
         trial *= radius / np.maximum(np.linalg.norm(trial, axis=2, keepdims=True), radius + 1e-300)
         reached = (signs * values(trial)).sum(axis=1)

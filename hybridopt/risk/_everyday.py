@@ -7,7 +7,8 @@ from typing import Any
 from hybridopt.core.errors import InputError
 from hybridopt.risk import gaps, piecewise, switching
 from hybridopt.risk import margin as margins
-from hybridopt.risk._catalogue import LARGEST_COUNT, OutsideDomain, checked, formula
+from hybridopt.risk._arguments import LARGEST_COUNT, checked
+from hybridopt.risk._catalogue import OutsideDomain, formula
 
 
 @formula(gaps.GAP, "the least of switching.covering_gap and switching.linear_in_modes")
@@ -73,6 +74,11 @@ def sample_size(bound: Callable[..., Any], gap: float, **arguments: Any) -> int:
     """The least n at which `bound(n=n, **arguments)` is at most `gap`.
 
     Some chained bounds rise here and there, so n goes up by 2% at a time before it is bisected.
+
+    Args:
+        bound: A function such as `switching_gap`.
+        gap: The gap to reach.
+        **arguments: All of the bound's arguments but `n`.
     """
     wanted = checked("gap", gap)
     if not callable(bound) or "n" in arguments:

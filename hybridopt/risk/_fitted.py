@@ -15,7 +15,7 @@ from hybridopt.core.types import Floats
 from hybridopt.problems import Problem
 from hybridopt.results.result import Result
 from hybridopt.results.rows import data_of
-from hybridopt.risk._catalogue import checked
+from hybridopt.risk._arguments import checked
 from hybridopt.risk._everyday import grid_delta, pwa_gap, switching_gap
 
 _ASSUMPTIONS = (

@@ -16,7 +16,7 @@ def fat_of_ball(*, coef_norm: float, x_norm: float, eps: float) -> float:
     return (coef_norm * x_norm / eps) ** 2
 
 
-@formula(_GROWTH, "thesis, section 3.1", "n > dim", n=lambda n, dim: n > dim)
+@formula(_GROWTH, "thesis, section 3.1", "n > dim")
 def growth_of_hyperplanes(*, n: float, dim: float) -> float:
     """Two classes, split by an affine function of dim columns."""
     return (dim + 1) * (1 + math.log(n / (dim + 1)))
@@ -42,13 +42,7 @@ def growth_by_natarajan_sum(*, n: float, modes: float, natarajan: float) -> floa
     return min(whole, top - math.log1p(-ratio))
 
 
-@formula(
-    _GROWTH,
-    "thesis, Lemma 12, corrected",
-    "n >= natarajan and modes >= 2",
-    n=lambda n, natarajan: n >= natarajan,
-    modes=lambda modes: modes >= 2,
-)
+@formula(_GROWTH, "thesis, Lemma 12, corrected", "n >= natarajan and modes >= 2")
 def growth_by_natarajan(*, n: float, modes: float, natarajan: float) -> float:
     """The closed form of growth_by_natarajan_sum, for the same classifiers."""
     return natarajan * (1 + math.log(n * modes * (modes - 1) / (2 * natarajan)))

@@ -12,26 +12,6 @@ from hybridopt.risk.capacity import growth_by_natarajan
 _SUP, _L2, _LQ = (f"the metric entropy in the {norm} norm" for norm in ("sup", "L2", "Lq"))
 
 
-def _within_range(eps: float, reach: float) -> bool:
-    return eps <= 2 * reach
-
-
-def _within_reach(eps: float, reach: float) -> bool:
-    return eps <= reach
-
-
-def _enough_points(n: float, fat: float) -> bool:
-    return n >= fat
-
-
-def _is_whole_from_3(q: float) -> bool:
-    return q % 1 == 0 and q >= 3
-
-
-def _within_margin(eps: float, margin: float) -> bool:
-    return eps <= margin <= 1
-
-
 def _log2_of_ceiled_power(base: float, power: float) -> float:
     return power * log2(base) if power * log2(base) > 50 else log2(ceil(base**power))
 
@@ -56,19 +36,19 @@ def kernel_sharp(*, eps: float, n: float, coef_norm: float, x_norm: float) -> fl
     return 36 * ratio**2 * log(2 * ceil(4 * ratio + 2) * n + 1)
 
 
-@formula(_L2, "thesis, Lemma 6", "eps <= 2 reach", eps=_within_range)
+@formula(_L2, "thesis, Lemma 6", "eps <= 2 reach")
 def l2_by_fat(*, eps: float, fat: float, reach: float) -> float:
     """Any class, on any number of points, with fat at eps / 96."""
     return 0.0 if fat < 1 else 20 * fat * log(13 * reach / eps)
 
 
-@formula(_L2, "slides, Lemma 6", "eps <= 2 reach", eps=_within_range)
+@formula(_L2, "slides, Lemma 6", "eps <= 2 reach")
 def l2_by_fat_sharp(*, eps: float, fat: float, reach: float) -> float:
     """Any class, on any number of points, with fat at eps / 96."""
     return 0.0 if fat < 1 else 4 * fat * (log(3584 * e) + 5 * log(2 * reach / eps))
 
 
-@formula(_SUP, "thesis, Lemma 7", "eps <= reach and n >= fat", eps=_within_reach, n=_enough_points)
+@formula(_SUP, "thesis, Lemma 7", "eps <= reach and n >= fat")
 def sup_by_fat(*, eps: float, fat: float, reach: float, n: float) -> float:
     """Any class on n points, with fat at eps / 4."""
     if fat < 1:
@@ -76,13 +56,7 @@ def sup_by_fat(*, eps: float, fat: float, reach: float, n: float) -> float:
     return 2 * fat * log2(4 * reach * e * n / (fat * eps)) * log(16 * n * (reach / eps) ** 2)
 
 
-@formula(
-    _SUP,
-    "slides, Lemma 3, corrected",
-    "eps <= 2 reach and n >= fat",
-    eps=_within_range,
-    n=_enough_points,
-)
+@formula(_SUP, "slides, Lemma 3, corrected", "eps <= 2 reach and n >= fat")
 def sup_by_fat_sharp(*, eps: float, fat: float, reach: float, n: float) -> float:
     """Any class on n points, with fat at eps / 4."""
     if fat < 1:
@@ -91,32 +65,19 @@ def sup_by_fat_sharp(*, eps: float, fat: float, reach: float, n: float) -> float
     return log(2) + power * log(16 * n * (reach / eps) ** 2)
 
 
-@formula(
-    _LQ,
-    "thesis, (5.14)",
-    "a whole q >= 3, eps <= reach and n >= fat",
-    q=_is_whole_from_3,
-    eps=_within_reach,
-    n=_enough_points,
-)
+@formula(_LQ, "thesis, (5.14)", "a whole q >= 3, eps <= reach and n >= fat")
 def lq_by_fat(*, eps: float, fat: float, reach: float, q: float, n: float) -> float:
     """Any class on n points, with fat at eps / (15 q)."""
     return 0.0 if fat < 1 else 2 * fat * log(39 * reach * q * n / (fat * eps))
 
 
-@formula(
-    _LQ,
-    "thesis, (5.15), as far as its proof goes",
-    "a whole q >= 3 and eps <= reach",
-    q=_is_whole_from_3,
-    eps=_within_reach,
-)
+@formula(_LQ, "thesis, (5.15), as far as its proof goes", "a whole q >= 3 and eps <= reach")
 def lq_by_fat_for_any_n(*, eps: float, fat: float, reach: float, q: float) -> float:
     """Any class, on any number of points, with fat at eps / (36 q)."""
     return 0.0 if fat < 1 else 10 * q * fat * log(7 * reach * q / eps)
 
 
-@formula(_LQ, "slides, Lemma 9", "eps <= 2 reach", eps=_within_range)
+@formula(_LQ, "slides, Lemma 9", "eps <= 2 reach")
 def lq_by_fat_for_any_q(*, eps: float, fat: float, reach: float, q: float) -> float:
     """Any class, on any number of points, with fat at eps / 45."""
     if fat < 1:
@@ -126,13 +87,7 @@ def lq_by_fat_for_any_q(*, eps: float, fat: float, reach: float, q: float) -> fl
     return (bits + 1) * log(4) + 2 * bits * fat * inner
 
 
-@formula(
-    _LQ,
-    "slides, Lemma 10",
-    "levels >= 4 and n >= fat",
-    levels=lambda levels: levels >= 4,
-    n=_enough_points,
-)
+@formula(_LQ, "slides, Lemma 10", "levels >= 4 and n >= fat")
 def lq_of_discrete_class(*, fat: float, levels: float, q: float, n: float) -> float:
     """A class with levels + 1 evenly spaced values, with fat at eps / 2 - 3 reach / levels.
 
@@ -144,32 +99,19 @@ def lq_of_discrete_class(*, fat: float, levels: float, q: float, n: float) -> fl
     return (bits + 1) * log(2) + fat * bits * log(e * (levels - 1) * n / fat)
 
 
-@formula("a number of points", "slides, Lemma 8", "eps <= 2 reach", eps=_within_range)
+@formula("a number of points", "slides, Lemma 8", "eps <= 2 reach")
 def subsample_size(*, eps: float, log_size: float, reach: float) -> float:
     """So many of the points keep apart a finite class that is eps-separated in the L2 norm."""
     return 112 * (2 * reach / eps) ** 4 * log_size / 3
 
 
-@formula(
-    _L2,
-    "slides, Lemma 7",
-    "eps <= 1 <= reach",
-    eps=lambda eps: eps <= 1,
-    reach=lambda reach: reach >= 1,
-)
+@formula(_L2, "slides, Lemma 7", "eps <= 1 <= reach")
 def of_margins(*, eps: float, fat: float, reach: float, classes: float) -> float:
     """Margins clipped at eps or more, with one score's fat at eps / (96 sqrt(classes))."""
     return 0.0 if fat < 1 else 20 * classes * fat * log(14 * reach * sqrt(classes) / eps)
 
 
-@formula(
-    _L2,
-    "slides, Lemma 11",
-    "eps <= margin <= 1 <= reach and fine_fat >= fat",
-    eps=_within_margin,
-    reach=lambda reach: reach >= 1,
-    fine_fat=lambda fine_fat, fat: fine_fat >= fat,
-)
+@formula(_L2, "slides, Lemma 11", "eps <= margin <= 1 <= reach and fine_fat >= fat")
 def of_margins_by_subsample(
     *, eps: float, fat: float, fine_fat: float, reach: float, classes: float, margin: float
 ) -> float:
@@ -180,12 +122,7 @@ def of_margins_by_subsample(
     return 3 * classes * fat * (log(size) - 5 * log(eps)) ** 2
 
 
-@formula(
-    _L2,
-    "thesis, Proposition 2, corrected",
-    "eps <= 1, n >= natarajan and modes >= 2",
-    eps=lambda eps: eps <= 1,
-)
+@formula(_L2, "thesis, Proposition 2, corrected", "eps <= 1, n >= natarajan and modes >= 2")
 def of_pieces(*, eps: float, fat: float, modes: float, natarajan: float, n: float) -> float:
     """Piecewise functions in [-1/2, 1/2], with one piece's fat at eps / 96."""
     pieces = 0.0 if fat < 1 else 20 * modes * fat * log(7 / eps)

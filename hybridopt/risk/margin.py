@@ -9,12 +9,6 @@ from hybridopt.risk import complexity, entropy, gaps
 from hybridopt.risk._catalogue import formula
 
 _R = "the complexity for gaps.of_margins"
-_SLIDES = {"margin": lambda margin: margin <= 1, "reach": lambda reach: reach >= 1}
-_SLIDES_DOMAIN = "margin <= 1 <= reach"
-
-
-def _more_rows(n: float, classes: float) -> bool:
-    return n > classes
 
 
 @formula(_R, "thesis, Theorem 8")
@@ -34,17 +28,14 @@ def chained_kernel(
     *, n: float, classes: float, coef_norm: float, x_norm: float, margin: float, depth: float
 ) -> float:
     """Linear or kernel scores of norm at most coef_norm, where |x| <= x_norm; clipped margins."""
-    return complexity.chaining(
-        entropy=lambda eps: (
-            classes * entropy.kernel(eps=eps, n=n, coef_norm=coef_norm, x_norm=x_norm)
-        ),
-        n=n,
-        diameter=margin,
-        depth=depth,
-    )
+
+    def of_all(eps: float) -> float:
+        return classes * entropy.kernel(eps=eps, n=n, coef_norm=coef_norm, x_norm=x_norm)
+
+    return complexity.chaining(entropy=of_all, n=n, diameter=margin, depth=depth)
 
 
-@formula(gaps.GAP, "slides, Theorem 3", _SLIDES_DOMAIN, **_SLIDES)
+@formula(gaps.GAP, "slides, Theorem 3", "margin <= 1 <= reach")
 def covering_gap(
     *, n: float, classes: float, fat: float, reach: float, margin: float, delta: float = 0.05
 ) -> float:
@@ -53,9 +44,7 @@ def covering_gap(
     return gaps.of_covering(log_covering=size, n=n, delta=delta)
 
 
-@formula(
-    _R, "slides, Theorem 8", f"beta < 2 and {_SLIDES_DOMAIN}", beta=lambda beta: beta < 2, **_SLIDES
-)
+@formula(_R, "slides, Theorem 8", "beta < 2 and margin <= 1 <= reach")
 def chained_small_class(
     *, n: float, classes: float, alpha: float, beta: float, reach: float, margin: float
 ) -> float:
@@ -67,7 +56,7 @@ def chained_small_class(
     return float(constant * size * (sqrt(logarithm) + 1 / (2 * sqrt(logarithm))))
 
 
-@formula(_R, "slides, Theorem 8", f"n > classes and {_SLIDES_DOMAIN}", n=_more_rows, **_SLIDES)
+@formula(_R, "slides, Theorem 8", "n > classes and margin <= 1 <= reach")
 def chained_quadratic_class(
     *, n: float, classes: float, alpha: float, reach: float, margin: float
 ) -> float:
@@ -77,14 +66,7 @@ def chained_quadratic_class(
     return float(margin * classes**0.75 + chain) / sqrt(n)
 
 
-@formula(
-    _R,
-    "slides, Theorem 8",
-    f"beta > 2, n > classes and {_SLIDES_DOMAIN}",
-    beta=lambda beta: beta > 2,
-    n=_more_rows,
-    **_SLIDES,
-)
+@formula(_R, "slides, Theorem 8", "beta > 2, n > classes and margin <= 1 <= reach")
 def chained_large_class(
     *, n: float, classes: float, alpha: float, beta: float, reach: float, margin: float
 ) -> float:

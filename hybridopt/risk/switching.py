@@ -7,10 +7,9 @@ fat(eps) <= alpha / eps^beta.
 from math import log, log1p, log2, sqrt
 
 from hybridopt.risk import complexity, gaps
-from hybridopt.risk._catalogue import formula, log_plus
+from hybridopt.risk._catalogue import formula
 
 _R = "the complexity for gaps.of_losses"
-_FEWER_MODES = {"modes": lambda modes, n: 2 <= modes < n}
 
 
 @formula(gaps.GAP, "not in the sources; proved in the manual")
@@ -37,20 +36,14 @@ def linear_in_modes(
     return modes * p * coef_norm * x_norm / sqrt(n)
 
 
-@formula(_R, "thesis, (7.9)", "2 <= modes < n", **_FEWER_MODES)
+@formula(_R, "thesis, (7.9)", "2 <= modes < n")
 def chained_quadratic_class(*, n: float, modes: float, alpha: float, p: float = 2) -> float:
     """Polynomial modes with beta = 2."""
     size = sqrt(2 * alpha * modes * (log(78 * p) + 2.5 * log(n)))
     return (1 + 90 * p * log2(2 * modes) * size * log2(4 * n)) / sqrt(n)
 
 
-@formula(
-    _R,
-    "thesis, after (7.9), corrected",
-    "beta > 2 and 2 <= modes < n",
-    beta=lambda beta: beta > 2,
-    **_FEWER_MODES,
-)
+@formula(_R, "thesis, after (7.9), corrected", "beta > 2 and 2 <= modes < n")
 def chained_large_class(
     *, n: float, modes: float, alpha: float, beta: float, p: float = 2
 ) -> float:
@@ -67,10 +60,10 @@ def chained_kernel_to_depth(
 ) -> float:
     """Linear or kernel modes of norm at most coef_norm, where |x| <= x_norm."""
     size = p * coef_norm * x_norm
-    return 2**-depth + 36 * size * depth * sqrt(modes / n * log_plus(15 * 2**depth * size * n))
+    return 2**-depth + 36 * size * depth * sqrt(modes / n * _log_plus(15 * 2**depth * size * n))
 
 
-@formula(_R, "thesis, after (7.10), corrected", "n >= 2", n=lambda n: n >= 2)
+@formula(_R, "thesis, after (7.10), corrected", "n >= 2")
 def chained_kernel(
     *, n: float, modes: float, coef_norm: float, x_norm: float, p: float = 2
 ) -> float:
@@ -78,7 +71,7 @@ def chained_kernel(
     return _kernel_chain(n, modes, p * coef_norm * x_norm, finest=1 / sqrt(n))
 
 
-@formula(_R, "thesis, section 7.2.2", "n > sqrt(modes)", n=lambda n, modes: n > sqrt(modes))
+@formula(_R, "thesis, section 7.2.2", "n > sqrt(modes)")
 def chained_kernel_for_many_modes(
     *, n: float, modes: float, coef_norm: float, x_norm: float, p: float = 2
 ) -> float:
@@ -111,6 +104,9 @@ def chained_linear_simple(
 
 
 def _kernel_chain(n: float, modes: float, size: float, finest: float) -> float:
-    return finest + 36 * size * log2(2 / finest) * sqrt(
-        modes / n * log_plus(30 * size * n / finest)
-    )
+    root = sqrt(modes / n * _log_plus(30 * size * n / finest))
+    return finest + 36 * size * log2(2 / finest) * root
+
+
+def _log_plus(value: float) -> float:
+    return log(max(value, 1.0))
