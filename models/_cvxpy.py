@@ -7,6 +7,7 @@ import numpy as np
 
 from hybridopt.core.design import Design
 from hybridopt.core.formulation import BuiltModel, ModelRequest
+from hybridopt.core.losses import Loss
 from hybridopt.core.types import Floats, Ints
 
 from . import _constants
@@ -22,7 +23,7 @@ def state_theta(design: Design) -> tuple[Any, dict[str, Any]]:
 
 
 def total_loss(design: Design, error: Any) -> Any:
-    return design.weights @ (cp.square(error) if design.loss == "l2" else error)
+    return design.weights @ (cp.square(error) if design.loss is Loss.L2 else error)
 
 
 def within(residual: Any, allowance: Any) -> list[Any]:

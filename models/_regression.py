@@ -6,6 +6,7 @@ from typing import Any
 import pyomo.environ as pyo
 
 from hybridopt.core.formulation import BuiltModel, ModelRequest
+from hybridopt.core.losses import Loss
 from hybridopt.core.types import Floats
 
 from . import _constants
@@ -77,7 +78,7 @@ class Regression:
         For each constraint, Pyomo's hull transformation reads all members of the indexed variables
         in it. That takes quadratic time unless the errors `are_scalars`.
         """
-        model, power = self.model, 2 if self.design.loss == "l2" else 1
+        model, power = self.model, self.design.loss.power
         if not are_scalars:
             model.error = pyo.Var(range(len(self.big_m)), dense=False)
         for row, weight in enumerate(self.design.weights.tolist()):
@@ -128,7 +129,7 @@ class PerspectiveRegression(Regression):
         self.limit_residual(choices, group, row, mode, error, self.big_m[row])
         model.perspective.add(error <= self._largest[row] * taken)
         loss = error
-        if self.design.loss == "l2":
+        if self.design.loss is Loss.L2:
             loss = model.square[row, mode]
             model.perspective.add(error**2 <= loss * taken)
         self.losses.append(float(self.design.weights[row]) * loss)

@@ -3,9 +3,9 @@
 import numpy as np
 import pyomo.environ as pyo
 
-from hybridopt.core.design import LOSS_POWER
+from hybridopt.core.fit import OUTLIER
 from hybridopt.core.formulation import BuiltModel, ModelRequest
-from hybridopt.core.scoring import OUTLIER
+from hybridopt.core.losses import Loss
 
 from . import _constants
 from ._regression import Builder
@@ -17,16 +17,16 @@ class Saturated(Builder):
         model, epsilon, rows = regression.model, float(design.epsilon), range(len(design.y))
         choices = self.way(model, np.array(rows), np.array([0, OUTLIER]), request.tick)
         can_fit = _constants.can_fit(design)
-        if design.loss != "l0":
+        if design.loss is not Loss.L0:
             regression.state_errors([epsilon] * len(rows), are_scalars=self.way.is_transformed)
         for row in rows:
             if not can_fit[row]:
                 choices.takes(row, 1).setlb(1)
-            elif design.loss == "l0":
+            elif design.loss is Loss.L0:
                 regression.keep_in_tube(choices, row, 0)
             else:
                 regression.charge(choices, row, row, 0)
         model.outlier = pyo.Expression(rows, rule=lambda _, row: choices.takes(row, 1))
-        prices = (design.weights * epsilon ** LOSS_POWER[design.loss]).tolist()
+        prices = (design.weights * epsilon**design.loss.power).tolist()
         regression.set_cost(pyo.quicksum(prices[row] * choices.takes(row, 1) for row in rows))
         return regression.built(choices, {"outlier": model.outlier})

@@ -11,9 +11,9 @@ The cost has the constant term epsilon^p sum w, which bounds and exported files 
 import cvxpy as cp
 import numpy as np
 
-from hybridopt.core.design import LOSS_POWER
+from hybridopt.core.fit import OUTLIER
 from hybridopt.core.formulation import BuiltModel, ModelRequest
-from hybridopt.core.scoring import OUTLIER
+from hybridopt.core.losses import Loss
 
 from . import _constants
 from ._cvxpy import state_theta, total_loss, within
@@ -28,9 +28,9 @@ def build(request: ModelRequest) -> BuiltModel:
     theta, components = state_theta(design)
     inlier = cp.Variable(count, name="inlier", boolean=True)
     variables = {"theta": theta, "choice": inlier}
-    cost = epsilon ** LOSS_POWER[design.loss] * design.weights @ (1 - inlier)
+    cost = epsilon**design.loss.power * design.weights @ (1 - inlier)
     big_m = _constants.big_m(design)
-    if design.loss == "l0":
+    if design.loss is Loss.L0:
         allowance = epsilon + cp.multiply(np.maximum(big_m - epsilon, 0.0), 1 - inlier)
     else:
         error = variables["error"] = cp.Variable(count, name="error", bounds=[0, epsilon])

@@ -6,6 +6,7 @@ import pytest
 
 import hybridopt as ho
 from hybridopt.methods import klinreg
+from hybridopt.tracking.bounds import Bound
 from tests.cases import planted
 
 PROBLEM = planted("switching", 16, 1, noise=1.0)
@@ -60,7 +61,9 @@ def test_a_start_of_another_shape_is_refused():
 
 def test_a_bound_above_a_fit_is_withdrawn(monkeypatch):
     honest = klinreg.solve
-    monkeypatch.setattr(klinreg, "solve", lambda s: (honest(s), s.prove(2 * s.objective)))
+    monkeypatch.setattr(
+        klinreg, "solve", lambda s: (honest(s), s.prove(Bound(2 * s.objective, "a claim", None)))
+    )
     result = ho.solve(PROBLEM, "klinreg")
     assert (result.status, result.lower_bound) == ("inaccurate", 0)
     assert all(bound == 0 for _, _, bound in result.trace)

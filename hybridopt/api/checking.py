@@ -6,28 +6,20 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
-from hybridopt.api import solving
 from hybridopt.core import storage
 from hybridopt.core.box import contains
 from hybridopt.core.errors import InputError
-from hybridopt.core.exact_scoring import rescore, strict_wins
-from hybridopt.core.fit import Affine, Fit
+from hybridopt.core.fit import Fit
 from hybridopt.core.rounding import EPS, SCORE_ACCURACY
-from hybridopt.core.scoring import OUTLIER, score
 from hybridopt.core.status import Status
-from hybridopt.core.types import Bools, Ints
+from hybridopt.core.types import Ints
 from hybridopt.problems import (
-    HingeProblem,
     Problem,
-    PWAProblem,
-    SaturatedProblem,
+    require_problem,
+    score,
 )
+from hybridopt.problems._base import Finding, first_rows
 from hybridopt.results.result import Result
-
-# What was tested, and why it does not hold if it does not.
-_Finding = tuple[str, str | None]
 
 
 @dataclass(frozen=True)
@@ -56,10 +48,13 @@ class Check:
 def check(problem: Problem, result: Result) -> Check:
     """Verify the fit in `result` and its cost, with no rounding. Its bound is not verified.
 
+    Returns:
+        What held and what did not. It is true if nothing failed.
+
     Raises:
         ValueError: if the result is for another kind of problem, or other numbers of columns.
     """
-    solving._check_problem(problem)
+    require_problem(problem)
     if not isinstance(result, Result):
         raise InputError(f"result must be a Result, not {type(result).__name__}")
     if result.problem_kind != problem.kind:
@@ -68,14 +63,15 @@ def check(problem: Problem, result: Result) -> Check:
         sizes = f"{len(result.feature_names)} columns, but the data have {problem.X.shape[1]}"
         raise InputError(f"the fit has {sizes}")
     unverified = tuple(_unverified(result))
-    if failure := _why_unscorable(problem, result):
-        return Check(None, (), (failure,), unverified)
-    fit, labels = result._fit(), np.asarray(result.labels)
-    cost, is_right = rescore(problem, fit, labels, is_free=not result.constrained)
+    try:
+        fit, labels = _scorable(problem, result)
+    except InputError as failure:
+        return Check(None, (), (str(failure),), unverified)
+    cost, label_finding = problem._rescored(fit, labels, is_free=not result.constrained)
     findings = [
         _cost_finding(problem, result, fit, cost),
-        _label_finding(problem, result, is_right),
-        *_gate_findings(problem, fit.gate, labels),
+        label_finding,
+        *problem._findings(fit, labels),
         *_coefficient_findings(problem, result, fit),
         _consistency_finding(problem, result, fit),
     ]
@@ -92,30 +88,24 @@ def _unverified(result: Result) -> Iterator[str]:
         yield "the side constraints, which a result does not store"
 
 
-def _why_unscorable(problem: Problem, result: Result) -> str | None:
-    if result.coef is None or result.intercept is None or result.labels is None:
-        return f"the result has no fit: its status is {str(result.status)!r}"
-    if len(result.labels) != len(problem.y):
-        return f"the result labels {len(result.labels)} rows, but the data have {len(problem.y)}"
-    modes = len(result.coef)
-    if modes != getattr(problem, "modes", modes):
-        return f"the fit has {modes} affine functions, but the problem has {problem.modes}"
-    if not Affine(result.coef, result.intercept).is_finite():
-        return "a coefficient is not finite"
-    count = modes
-    if isinstance(problem, HingeProblem):
-        if result.signs is None or not (np.abs(result.signs) == 1).all():
-            return "each hinge needs a sign of 1 or -1"
-        count = 1 << problem.hinges
-    elif result.signs is not None:
-        return "only hinges have signs"
-    least = OUTLIER if isinstance(problem, SaturatedProblem) else 0
-    if wrong := _rows((result.labels < least) | (result.labels >= count)):
-        return f"the label is not one of the fit's at {wrong}"
-    return None
+def _scorable(problem: Problem, result: Result) -> tuple[Fit, Ints]:
+    if result.coef is None or result.intercept is None or (labels := result.labels) is None:
+        raise InputError(f"the result has no fit: its status is {str(result.status)!r}")
+    if len(labels) != (rows := len(problem.y)):
+        raise InputError(f"the result labels {len(labels)} rows, but the data have {rows}")
+    if (modes := len(result.coef)) != getattr(problem, "modes", modes):
+        raise InputError(
+            f"the fit has {modes} affine functions, but the problem has {problem.modes}"
+        )
+    if not (fit := result._fit()).modes.is_finite():
+        raise InputError("a coefficient is not finite")
+    known = problem._label_range(fit)
+    if wrong := first_rows((labels < known.start) | (labels >= known.stop)):
+        raise InputError(f"the label is not one of the fit's at {wrong}")
+    return fit, labels
 
 
-def _cost_finding(problem: Problem, result: Result, fit: Fit, cost: Fraction) -> _Finding:
+def _cost_finding(problem: Problem, result: Result, fit: Fit, cost: Fraction) -> Finding:
     value, claimed = _as_float(cost), result.objective
     is_close = math.isclose(value, claimed, rel_tol=2 * SCORE_ACCURACY + len(problem.y) * EPS)
     if is_close or _is_rounding(problem, fit, claimed):
@@ -129,39 +119,7 @@ def _is_rounding(problem: Problem, fit: Fit, objective: float) -> bool:
     return scored is not None and scored.is_zero_to_rounding and 0 <= objective <= scored.rounding
 
 
-def _label_finding(problem: Problem, result: Result, is_right: Bools) -> _Finding:
-    claim = {
-        "switching": "each row's label is its closest mode",
-        "pwa": "each row is charged under the mode of its label",
-        "hinge": "each row's label says which hinges are on",
-        "saturated": "the outliers are the rows outside the tube",
-        "bounded_error": "each row is within epsilon of its mode",
-    }[problem.kind]
-    if result.constrained and problem.kind == "switching":
-        claim = "each row is charged under the mode of its label"
-    return claim, (wrong := _rows(~is_right)) and f"it is not true that {claim}: see {wrong}"
-
-
-def _gate_findings(problem: Problem, gate: Affine | None, labels: Ints) -> Iterator[_Finding]:
-    if not isinstance(problem, PWAProblem):
-        return
-    if gate is None:
-        yield "", "the fit has no gate"
-        return
-    wins = strict_wins(gate, problem.X, labels)
-    claim = "the gate gives each row its label, with no row on a boundary"
-    yield claim, (wrong := _rows(~wins)) and f"the gate does not strictly give the label of {wrong}"
-    if len(problem.split_on) < problem.X.shape[1]:
-        stray = np.setdiff1d(np.flatnonzero(gate.coef.any(axis=0)), problem.split_on)
-        names = ", ".join(problem.feature_names[j] for j in stray) or None
-        yield "the gate uses only the columns in split_on", names and f"the gate uses {names}"
-    if least := problem.min_size:
-        fewest = int(np.bincount(labels, minlength=problem.modes).min())
-        failure = f"a mode has {fewest} rows, but min_size is {least}" if fewest < least else None
-        yield f"each mode has at least {least} rows", failure
-
-
-def _coefficient_findings(problem: Problem, result: Result, fit: Fit) -> Iterator[_Finding]:
+def _coefficient_findings(problem: Problem, result: Result, fit: Fit) -> Iterator[Finding]:
     if not problem.intercept:
         failure = "the fit has an intercept, but the problem allows none"
         yield "the fit has no intercept", failure if fit.modes.intercept.any() else None
@@ -170,7 +128,7 @@ def _coefficient_findings(problem: Problem, result: Result, fit: Fit) -> Iterato
         yield "the fit lies in its box, to rounding", None if contains(result.box, fit) else failure
 
 
-def _consistency_finding(problem: Problem, result: Result, fit: Fit) -> _Finding:
+def _consistency_finding(problem: Problem, result: Result, fit: Fit) -> Finding:
     """The bound is taken on trust, but the other claims must at least follow from it."""
     objective, bound, failure = result.objective, result.lower_bound, None
     if not 0 <= bound <= objective:
@@ -188,13 +146,6 @@ def _consistency_finding(problem: Problem, result: Result, fit: Fit) -> _Finding
     ):
         failure = f"the gap is {1 - bound / objective:.3g}, not {result.gap:.3g}"
     return "the gap follows from the objective and the bound", failure
-
-
-def _rows(is_wrong: Bools) -> str | None:
-    if not (count := int(is_wrong.sum())):
-        return None
-    more = f" and {count - 1} more" if count > 1 else ""
-    return f"row {is_wrong.argmax() + 1} (counting from 1){more}"
 
 
 def _as_float(number: Fraction) -> float:

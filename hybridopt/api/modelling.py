@@ -8,11 +8,10 @@ from hybridopt.api import solving
 from hybridopt.core import registry, validation
 from hybridopt.core.box import Box
 from hybridopt.core.errors import InputError, RefusedError, unknown
-from hybridopt.core.infeasibility import why_infeasible
 from hybridopt.core.settings import make_settings, with_defaults
 from hybridopt.core.version import VERSION
 from hybridopt.methods import _catalogue
-from hybridopt.problems import BoundedErrorProblem, Problem, PWAProblem
+from hybridopt.problems import BoundedErrorProblem, Problem, require_problem
 from hybridopt.results.result import Result
 from hybridopt.tracking.search import Search
 
@@ -28,7 +27,7 @@ _RELAXED_GATE = (
 def formulation_names(problem: Problem | None = None) -> list[str]:
     """The names that `build_model` takes, for this problem or for any."""
     if problem is not None:
-        solving._check_problem(problem)
+        require_problem(problem)
     listing = _catalogue.formulations().items()
     return [name for name, kinds in listing if problem is None or problem.kind in kinds]
 
@@ -55,24 +54,24 @@ def build_model(
         most_modes: for a bounded-error problem, how many modes the model has room for. By default
             as many as the heuristic fit has, which side constraints can make too few.
     """
-    solving._check_problem(problem)
+    from hybridopt.mip.live import LiveModel  # the modelling libraries take a second to import
+    from hybridopt.mip.method import model_too_large, no_model
+
+    require_problem(problem)
     if formulation not in formulation_names():
         raise unknown("formulation", formulation, formulation_names(problem))
     if formulation not in formulation_names(problem):
-        raise RefusedError(_catalogue.no_model(formulation, problem))
+        raise RefusedError(no_model(formulation, problem))
     settings = make_settings(seed=seed, box=box)
     if isinstance(problem, BoundedErrorProblem):
-        if reason := why_infeasible(problem, settings.box):
+        if reason := problem._why_infeasible(settings.box):
             raise InputError(f"there is no model to build: {reason}")
     elif most_modes is not None:
         raise InputError("most_modes applies to bounded-error problems only")
-    from hybridopt.methods._limits import model_too_large
-    from hybridopt.mip.live import LiveModel  # the modelling libraries take a second to import
-
     if reason := model_too_large(problem):
         raise RefusedError(reason)
     first = Search(problem, settings, {"heuristic_start": True})
-    if start is not None and (fit := solving._fit_of(start, problem)) is not None:
+    if (fit := solving._fit_of(start, problem)) is not None:
         first.offer(fit)
     live = LiveModel(
         first,
@@ -152,7 +151,7 @@ class Model:
         name, backend = f"{self.formulation}:{solver}", _catalogue.backend(solver)
         if reason := backend.missing():
             raise RefusedError(reason)
-        first_fit = None if start is None else solving._fit_of(start, self.problem)
+        first_fit = solving._fit_of(start, self.problem)
         search = Search(self.problem, settings, with_defaults(name, options, OPTIONS, raw=True))
         result = solving._conclude(
             search, name, lambda: self._live.solve(self.model, search, backend, first_fit)
@@ -183,8 +182,8 @@ class Model:
     @property
     def _may_need_cuts(self) -> bool:
         """Along one column, modes that are separated in pairs are intervals, which a gate gives."""
-        problem = self.problem
-        return isinstance(problem, PWAProblem) and problem.modes > 1 and len(problem.split_on) > 1
+        gate = self.problem._gate
+        return gate is not None and self.problem.modes > 1 and len(gate[0]) > 1
 
     def _comments(self) -> list[str]:
         problem = self.problem

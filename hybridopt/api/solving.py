@@ -7,24 +7,23 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from hybridopt.core.errors import InputError, RefusedError
-from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.infeasibility import NO_GATE, why_infeasible
-from hybridopt.core.scoring import in_stable_order
+from hybridopt.core.errors import InputError, MalformedFit, RefusedError
+from hybridopt.core.fit import FIT_FIELDS, Fit
 from hybridopt.core.settings import Settings, make_settings, with_defaults
 from hybridopt.core.status import Status
 from hybridopt.core.version import VERSION
 from hybridopt.methods import _catalogue
 from hybridopt.problems import (
-    BoundedErrorProblem,
-    HingeProblem,
     Problem,
-    PWAProblem,
     SwitchingProblem,
+    require_problem,
 )
+from hybridopt.problems.pwa import NO_GATE
 from hybridopt.results.result import FitWarning, Result
+from hybridopt.tracking.bounds import Bound
+from hybridopt.tracking.budget import LimitReached
 from hybridopt.tracking.imprecision import why_imprecise
-from hybridopt.tracking.search import LimitReached, Observer, Search
+from hybridopt.tracking.search import Observer, Search
 
 
 def method_names() -> list[str]:
@@ -37,7 +36,7 @@ def method_names() -> list[str]:
 
 def why_not(method: str, problem: Problem) -> str | None:
     """Why `method` cannot run on `problem` here, or None if it can."""
-    _check_problem(problem)
+    require_problem(problem)
     return _catalogue.load(method).unsupported(problem)
 
 
@@ -72,7 +71,8 @@ def solve(
         ValueError: for a bad argument, or with the reason that `why_not` gives.
     """
     settings = make_settings(time_limit, gap, threads, seed, box, node_limit)
-    return _warned(_run(problem, method, settings, start=start, options=options))
+    require_problem(problem)
+    return _warned(_run(problem, method, settings, start=_fit_of(start, problem), options=options))
 
 
 def _warned(result: Result) -> Result:
@@ -87,13 +87,11 @@ def _run(
     name: str,
     settings: Settings,
     *,
-    start: Result | None = None,
+    start: Fit | None = None,
     options: Mapping[str, Any] | None = None,
     observer: Observer | None = None,
 ) -> Result:
     """`solve` for the rest of the package, which may watch the search."""
-    _check_problem(problem)
-    first_fit = None if start is None else _fit_of(start, problem)
     try:
         method = _catalogue.load(name)
         if reason := method.unsupported(problem):
@@ -104,15 +102,15 @@ def _run(
     search = Search(problem, settings, checked, observer)  # the clock starts after imports
 
     def work() -> None:
-        if first_fit is not None:
-            search.offer(first_fit)
-        if reason := why_infeasible(problem, settings.box):
-            search.prove(math.inf)
-            search.message = reason
+        if start is not None:
+            search.offer(start)
+        if reason := problem._why_infeasible(settings.box):
+            search.prove(Bound(math.inf, "no fit exists", search.box))
+            search.explain(reason)
             return
         method.solve(search)
         if method.PROVES == "global" and not search.is_closed:
-            from hybridopt.methods._last_digits import try_again
+            from hybridopt.fitting.last_digits import try_again
 
             try_again(search, method.solve)
         if method.PROVES is None:
@@ -138,37 +136,35 @@ def _conclude(search: Search, name: str, work: Callable[[], None]) -> Result:
 
 
 def _cautions(search: Search) -> tuple[str, ...]:
-    search.clock.pause()  # imports are not timed
+    search.budget.clock.pause()  # imports are not timed
     try:
         from hybridopt.fitting.cautions import cautions
     finally:
-        search.clock.resume()
+        search.budget.clock.resume()
     return cautions(search)
 
 
 def _judge(search: Search, stop: Status | None) -> Status:
     """The status, from the fit and the bound alone. `stop` is None if an exact method finished."""
-    if search.best is not None:
-        objective, bound = search.objective, search.lower_bound
-        if bound > objective and bound > objective * (1 + 1e-9) + search.best[1].rounding:
-            search.retract_bound(
-                f"the bound {bound:.12g} lies above a fit of cost {objective:.12g} "
-                "and was withdrawn: rounding in the data is too coarse for a proof"
-            )
-            return Status.INTERRUPTED if stop is Status.INTERRUPTED else Status.INACCURATE
-        if search.is_exact_fit and bound > 0:  # it measures only how the data were rounded
-            search.retract_bound(search.message)
-    elif math.isinf(search.lower_bound):
-        search.message = search.message or NO_GATE
+    if search.is_contradicted:
+        search.retract_bound(
+            f"the bound {search.lower_bound:.12g} lies above a fit of cost {search.objective:.12g} "
+            "and was withdrawn: rounding in the data is too coarse for a proof"
+        )
+        return Status.INTERRUPTED if stop is Status.INTERRUPTED else Status.INACCURATE
+    if search.is_exact_fit and search.lower_bound > 0:  # it measures only how the data were rounded
+        search.retract_bound(search.message)
+    if math.isinf(search.lower_bound):
+        search.explain(search.message, NO_GATE)
         return Status.INFEASIBLE
-    else:
-        search.message = search.message or "no fit was found"
+    if search.best is None:
+        search.explain(search.message, "no fit was found")
     if stop in (Status.INTERRUPTED, Status.FEASIBLE):
         return stop
     if search.is_closed:
         return Status.OPTIMAL if search.box is None else Status.OPTIMAL_IN_BOX
-    if stop is None:
-        search.message = search.message or (
+    if stop is None and not search.message:
+        search.explain(
             f"the search finished with a gap of {search.gap:.2g}: "
             f"double precision cannot support a smaller one, because {why_imprecise(search)}"
         )
@@ -177,15 +173,15 @@ def _judge(search: Search, stop: Status | None) -> Status:
 
 def _result(search: Search, name: str, status: Status, notes: tuple[str, ...] = ()) -> Result:
     problem = search.problem
-    modes = gate = signs = labels = None
+    arrays: dict[str, Any] = dict.fromkeys([*FIT_FIELDS, "labels"])
     if search.best is not None:
         fit, labels = search.best[0], search.best[1].labels
         if not search.report.constrained:  # side constraints name the modes by their numbers
-            fit, labels = in_stable_order(problem, fit, labels)
-        modes, gate, signs = fit.modes, fit.gate, fit.signs
+            fit, labels = problem._in_stable_order(fit, labels)
+        arrays |= fit.fields() | {"labels": labels}
     box = search.box
     # A gate has no box, so if none meets min_size in one, none does anywhere.
-    if status is Status.INFEASIBLE and problem.kind == "pwa" and not search.report.constrained:
+    if status is Status.INFEASIBLE and problem._gate and not search.report.constrained:
         box = None
     return Result(
         method=name,
@@ -195,13 +191,8 @@ def _result(search: Search, name: str, status: Status, notes: tuple[str, ...] = 
         gap=search.gap,
         scope="global" if box is None else "box",
         box=box,
-        coef=None if modes is None else modes.coef,
-        intercept=None if modes is None else modes.intercept,
-        labels=labels,
-        gate_coef=None if gate is None else gate.coef,
-        gate_intercept=None if gate is None else gate.intercept,
-        runtime=search.elapsed,
-        nodes=search.nodes,
+        runtime=search.budget.elapsed,
+        nodes=search.budget.nodes,
         message=search.message,
         trace=tuple(search.trace),
         problem_kind=problem.kind,
@@ -209,42 +200,27 @@ def _result(search: Search, name: str, status: Status, notes: tuple[str, ...] = 
         feature_names=problem.feature_names,
         target_name=problem.target_name,
         version=VERSION,
-        signs=signs,
         warnings=notes,
+        **arrays,
         **asdict(search.report),
     )._with_problem(problem)
 
 
-def _one_mode(problem: Problem, loss: str) -> Result:
+def _one_mode(problem: Problem) -> Result:
     """Plain regression on the same data."""
     shared = {name: getattr(problem, name) for name in ("weights", "intercept", "feature_names")}
-    line = SwitchingProblem(problem.X, problem.y, modes=1, loss=loss, **shared)
+    line = SwitchingProblem(
+        problem.X, problem.y, modes=1, loss=problem._loss.for_regression.text, **shared
+    )
     return _run(line, "enumerate", make_settings(), options={"heuristic_start": False})
 
 
-def _check_problem(problem: object) -> None:
-    if not isinstance(problem, Problem):
-        raise InputError(
-            f"problem must be one of the problem classes, not {type(problem).__name__}"
-        )
-
-
-def _fit_of(start: Result, problem: Problem) -> Fit | None:
-    if not isinstance(start, Result):
+def _fit_of(start: Result | None, problem: Problem) -> Fit | None:
+    if start is not None and not isinstance(start, Result):
         raise InputError(f"start must be a Result, not {type(start).__name__}")
-    if start.coef is None or start.intercept is None:
+    if start is None or start.coef is None or start.intercept is None:
         return None
-    count = len(start.coef) if isinstance(problem, BoundedErrorProblem) else problem.modes
-    shape = (count, problem.X.shape[1])
-    if start.coef.shape != shape:
-        raise InputError(f"start has (modes, columns) {start.coef.shape}, the problem {shape}")
-    modes = Affine(start.coef.copy(), start.intercept * problem.intercept)
-    if isinstance(problem, HingeProblem):
-        if start.signs is None:
-            raise InputError("start has no signs, which a hinge problem needs")
-        return Fit(modes, signs=start.signs.copy())
-    if not isinstance(problem, PWAProblem):
-        return Fit(modes)
-    if start.gate_coef is None or start.gate_intercept is None:
-        raise InputError("start has no gate, which a PWA problem needs")
-    return Fit(modes, Affine(start.gate_coef.copy(), start.gate_intercept.copy()))
+    try:
+        return problem._read_fit(vars(start) | {"intercept": start.intercept * problem.intercept})
+    except MalformedFit as error:
+        raise InputError(f"start has no fit of this problem: {error}") from None

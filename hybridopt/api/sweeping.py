@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hybridopt import risk
 from hybridopt.api import solving
-from hybridopt.core import registry, storage, validation
+from hybridopt.core import storage, validation
 from hybridopt.core.errors import InputError
-from hybridopt.core.fit import Affine
 from hybridopt.core.settings import Settings, make_settings
 from hybridopt.core.status import Status
 from hybridopt.core.types import Floats
-from hybridopt.problems import Problem
+from hybridopt.problems import Problem, require_problem
 from hybridopt.results.likelihood import Likelihood
 from hybridopt.results.result import Result
 from hybridopt.tracking.search import Observer
@@ -69,8 +68,9 @@ class Sweep:
 
     def plot(self, path: "FilePath | None" = None) -> "Figure":
         """The cost with its proof, and the criterion."""
-        figure: Figure = registry.load("api", "sweep_plot").plot(self, path)
-        return figure
+        from hybridopt.results import sweep_plot  # Matplotlib is slow to import
+
+        return sweep_plot.plot(self.rows, self.parameter, self.criterion, self.chosen, path)
 
     def to_dict(self) -> dict[str, Any]:
         record = {"parameter": self.parameter, "criterion": self.criterion, "chosen": self.chosen}
@@ -127,7 +127,7 @@ def sweep(
         y_range, x_range, x_norm, delta: for "risk", as `risk.for_result` takes them.
         time_limit: for each solve, like the other arguments of `solve`.
     """
-    solving._check_problem(problem)
+    require_problem(problem)
     settings = make_settings(time_limit, gap, threads, seed, box, node_limit)
     held = None
     if test is not None and holdout is not None:
@@ -156,18 +156,18 @@ def _run_sweep(
     default = "risk" if has_ranges else "holdout" if held else "bic"
     criterion = validation.as_choice("criterion", criterion or default, CRITERIA)
     if has_ranges := has_ranges or criterion == "risk":
-        if problem.kind not in ("switching", "pwa"):
+        if parameter != "modes":
             raise InputError("the risk bound chooses the modes of switching and PWA problems only")
-        risk.for_result(solving._one_mode(problem, problem.loss), **ranges)  # a fault shows at once
+        risk.for_result(solving._one_mode(problem), **ranges)  # a fault shows at once
     if criterion == "holdout":
         if held is None:
             raise InputError("the criterion holdout needs rows to test on: give test or holdout")
-        criterion = "test_error" if problem.kind in ("pwa", "hinge") else "test_log_loss"
+        criterion = "test_error" if problem._has_regions else "test_log_loss"
     results: dict[Any, Result] = {}
     rows: list[dict[str, Any]] = []
     last: Result | None = None
     for value, own in problems.items():
-        start = None if last is None else _grown(last, own)
+        start = None if last is None else own._grown(last._fit())  # so the cost never rises
         result = solving._run(
             own, method, settings, start=start, observer=watch(f"{parameter} {value:g}")
         )
@@ -189,11 +189,11 @@ def _run_sweep(
 
 def _problems(problem: Problem, grids: dict[str, Any]) -> tuple[str, dict[Any, Problem]]:
     """All are made before any is solved, so that a bad value loses no work."""
-    (parameter,) = problem._arguments().keys() & grids.keys()
+    parameter = problem._size_argument
     for name, values in grids.items():
         if values is not None and name != parameter:
             raise InputError(f"a {problem.kind} problem is swept over {parameter}, not {name}")
-    values = grids[parameter]
+    values = grids.get(parameter)
     if not isinstance(values, Iterable) or isinstance(values, str):
         raise InputError(f"give the values of {parameter} to try, such as [1, 2, 3]")
     made = (problem._changed(**{parameter: value}) for value in values)
@@ -201,27 +201,6 @@ def _problems(problem: Problem, grids: dict[str, Any]) -> tuple[str, dict[Any, P
     if not problems:
         raise InputError(f"{parameter} is empty; give at least one value")
     return parameter, dict(sorted(problems.items()))
-
-
-def _grown(last: Result, problem: Problem) -> Result:
-    """The same function with spare modes, which hold no row. So the cost never rises."""
-    fit = last._fit()
-    if (extra := getattr(problem, "modes", 0) - len(fit.modes.coef)) <= 0:
-        return last
-    spare = np.zeros(extra, np.int64)
-    added = fit.modes.reordered(spare)
-    if fit.signs is not None:
-        added, last = (
-            Affine(0 * added.coef, 0 * added.intercept),
-            replace(last, signs=np.r_[fit.signs, spare + 1]),
-        )
-    if fit.gate is not None:
-        behind = fit.gate.reordered(spare)
-        lag = 1.0 + fit.gate.magnitude(problem._largest[0][None]).max()
-        gate = fit.gate.joined(Affine(behind.coef, behind.intercept - lag))
-        last = replace(last, gate_coef=gate.coef, gate_intercept=gate.intercept)
-    modes = fit.modes.joined(added)
-    return replace(last, coef=modes.coef, intercept=modes.intercept)
 
 
 def _ratings(result: Result, problem: Problem, held: HeldOut | None) -> dict[str, float]:
@@ -234,9 +213,9 @@ def _ratings(result: Result, problem: Problem, held: HeldOut | None) -> dict[str
     if held is None:
         return ratings
     X, y, weights = held
-    power = 1 if problem.loss == "l1" else 2
+    loss = problem._loss.for_regression
     sizes = np.abs(result.predict(X).reshape(len(y), -1).T - y).min(axis=0)
-    error = float(np.average(sizes**power, weights=weights)) ** (1 / power)
+    error = loss.size_of(np.average(loss.of(sizes), weights=weights))
     return ratings | {"test_error": error, "test_log_loss": -model.mean_log(X, y, weights)}
 
 

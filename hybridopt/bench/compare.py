@@ -8,11 +8,10 @@ from hybridopt.api import solving
 from hybridopt.core import storage
 from hybridopt.core.box import contains
 from hybridopt.core.errors import InputError, RefusedError
-from hybridopt.core.scoring import score
 from hybridopt.core.settings import Settings, make_settings
 from hybridopt.core.status import Status
 from hybridopt.methods import _catalogue
-from hybridopt.problems import Problem
+from hybridopt.problems import Problem, require_problem, score
 from hybridopt.results.result import Result
 from hybridopt.tracking.search import Observer
 
@@ -78,7 +77,7 @@ def compare(
 
 
 def _expand(methods: Iterable[str] | None, problem: Problem) -> list[str]:
-    solving._check_problem(problem)
+    require_problem(problem)
     if isinstance(methods, str):
         methods = [methods]
     names: list[str] = []

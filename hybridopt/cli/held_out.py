@@ -6,7 +6,7 @@ import numpy as np
 
 from hybridopt.api import solving
 from hybridopt.cli import printing
-from hybridopt.cli.source import Loaded
+from hybridopt.cli.loaded import Loaded
 from hybridopt.io.arx import errors_of
 from hybridopt.results.result import Result
 
@@ -25,7 +25,7 @@ def scores(loaded: Loaded, result: Result) -> dict[str, Any] | None:
     if test is None:
         return None
     problem = loaded.problem
-    linear = solving._one_mode(problem, "l1" if problem.loss == "l1" else "l2")
+    linear = solving._one_mode(problem)
 
     def errors(model: Result) -> dict[str, Any]:
         if arx is not None:

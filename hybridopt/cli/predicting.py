@@ -13,7 +13,7 @@ from hybridopt.cli.groups import ColumnFlags, FileFlags, with_groups
 from hybridopt.cli.source import has_columns, read_source, stored_selection
 from hybridopt.core import storage
 from hybridopt.core.errors import InputError
-from hybridopt.core.scoring import OUTLIER
+from hybridopt.core.fit import OUTLIER
 from hybridopt.core.types import Floats, Ints
 from hybridopt.io.selection import Selection, usable_columns
 from hybridopt.io.table import Table
@@ -130,7 +130,7 @@ def _predictions(saved: Result, positions: Ints, X: Floats, y: Floats | None) ->
         values = values[np.arange(len(X)), 0 if labels is None else labels]
     else:
         found["prediction"] = values
-    if labels is not None and saved.problem_kind == "saturated":
+    if labels is not None and saved._kind._has_outliers:
         found["outlier"] = (labels == OUTLIER) * 1
     elif labels is not None:
         found |= {"mode": labels + 1} if saved.signs is None else {"hinges_on": labels}

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from rich.console import Console
@@ -14,17 +14,15 @@ from rich.table import Table
 from rich.text import Text
 
 from hybridopt.bench.compare import Comparison
+from hybridopt.cli.loaded import Loaded
 from hybridopt.core import storage
 from hybridopt.core.box import is_in_data_units
-from hybridopt.core.scoring import OUTLIER
+from hybridopt.core.fit import OUTLIER
 from hybridopt.core.types import Ints
 from hybridopt.problems import Problem
 from hybridopt.results import equations
 from hybridopt.results.result import Result
-from hybridopt.results.summary import KINDS, row_count
-
-if TYPE_CHECKING:
-    from hybridopt.cli.source import Loaded
+from hybridopt.results.summary import row_count
 
 _MOST_ROWS_LISTED = 40
 
@@ -39,7 +37,7 @@ def print_json(record: dict[str, Any]) -> None:
 
 
 def report(
-    loaded: "Loaded",
+    loaded: Loaded,
     result: Result,
     *,
     as_json: bool,
@@ -56,7 +54,7 @@ def report(
         print_result(loaded, result)
 
 
-def print_result(loaded: "Loaded", result: Result) -> None:
+def print_result(loaded: Loaded, result: Result) -> None:
     lines = fit_lines(loaded.problem, result, loaded.rows.positions)
     say(heading(loaded.source, loaded.problem), "", *lines, "")
     facts = {
@@ -73,7 +71,7 @@ def print_result(loaded: "Loaded", result: Result) -> None:
     say(*(f"{'warning':<10} {text}" for text in result.warnings))
 
 
-def print_comparison(loaded: "Loaded", comparison: Comparison) -> None:
+def print_comparison(loaded: Loaded, comparison: Comparison) -> None:
     results, problem = list(comparison.results.values()), loaded.problem
     say(heading(loaded.source, problem), "")
     print_table(
@@ -115,11 +113,12 @@ def print_methods(listing: dict[str, Any]) -> None:
 
 
 def heading(source: str, problem: Problem) -> str:
-    names = ("modes", "hinges", "epsilon", "loss")
+    names = (problem._size_argument, "loss")
     shown = {k: v for k, v in problem._arguments().items() if k in names}
-    arguments = ", ".join(f"{k} {v:g}" if k == "epsilon" else f"{k} {v}" for k, v in shown.items())
-    kind = KINDS.get(problem.kind, problem.kind)
-    return f"{source}: {kind} regression on {row_count(len(problem.y))}; {arguments}"
+    arguments = ", ".join(
+        f"{k} {v:g}" if type(v) is float else f"{k} {v}" for k, v in shown.items()
+    )
+    return f"{source}: {problem._title} regression on {row_count(len(problem.y))}; {arguments}"
 
 
 def fit_lines(problem: Problem, result: Result, positions: Ints | None = None) -> list[str]:
@@ -130,10 +129,10 @@ def fit_lines(problem: Problem, result: Result, positions: Ints | None = None) -
         return _hinge_lines(problem, result, result.signs, result.labels)
     lines, writer = [], equations.writer_for(result, problem)
     for mode, (coef, constant) in enumerate(zip(result.coef, result.intercept, strict=True)):
-        name = "inliers" if problem.kind == "saturated" else f"mode {mode + 1}"
+        name = problem._label_name(mode)
         count = row_count(int((result.labels == mode).sum()))
         lines.append(f"{name} ({count}): {problem.target_name} = {writer.sum(coef, constant)}")
-    if problem.kind == "saturated":
+    if problem._has_outliers:
         outliers = np.flatnonzero(result.labels == OUTLIER)
         rows = ((outliers if positions is None else positions[outliers]) + 1).tolist()
         listed = ", ".join(map(str, rows[:_MOST_ROWS_LISTED]))

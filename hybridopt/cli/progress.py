@@ -45,7 +45,7 @@ class Progress:
     def _line(self) -> Text:
         search, parts = self._search, [self._method]
         if search is not None:
-            parts += [f"{search.elapsed:.0f} s", f"{search.nodes:,} nodes"]
+            parts += [f"{search.budget.elapsed:.0f} s", f"{search.budget.nodes:,} nodes"]
             if math.isfinite(search.objective):
                 parts += [f"best {search.objective:.7g}", f"bound {search.lower_bound:.7g}"]
                 parts += [f"gap {search.gap:.2%}"]

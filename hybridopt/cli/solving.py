@@ -49,7 +49,7 @@ def solve(
     if plot is not None:
         from hybridopt.results.plots import check_kind
 
-        check_kind(plot_kind, loaded.problem.kind, loaded.problem.X.shape[1])
+        check_kind(plot_kind, type(loaded.problem), loaded.problem.X.shape[1])
     chosen = options.named_values(option) | ({"solver_log": True} if solver_log else {})
     with Progress() as progress:
         watch = progress.watch(method)

@@ -1,7 +1,7 @@
 """The problem that a SOURCE argument and the flags describe."""
 
 import sys
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from hybridopt.api.sweeping import held_out_count
 from hybridopt.cli import printing
 from hybridopt.cli.groups import ColumnFlags, DataFlags, FileFlags, TestFlags
+from hybridopt.cli.loaded import Loaded
 from hybridopt.cli.options import listed
 from hybridopt.core import storage
 from hybridopt.core.errors import InputError
@@ -19,20 +20,9 @@ from hybridopt.io.layout import Layout
 from hybridopt.io.recipe import Recipe, arguments_of
 from hybridopt.io.selection import Observations, Selection
 from hybridopt.io.table import Table, parse_table
-from hybridopt.problems import Problem
 from hybridopt.results.result import Result
 
 _IMPLIED_KINDS = {"epsilon": "saturated", "hinges": "hinge", "min_size": "pwa", "split_on": "pwa"}
-
-
-@dataclass(frozen=True, eq=False)
-class Loaded:
-    source: str
-    problem: Problem
-    rows: Observations
-    selection: Selection
-    test: Observations | None
-    preparation: dict[str, Any]  # enough for `check` and `predict` to do the same again
 
 
 def load(

@@ -28,8 +28,8 @@ class Box:
     dependent: tuple[int, ...] = ()
 
 
-def box_in_data_units(radius: float, columns: int) -> Box:
-    return Box(radius, (0.0,) * columns, (1.0,) * columns)
+def box_in_data_units(radius: float | None, columns: int) -> Box | None:
+    return None if radius is None else Box(radius, (0.0,) * columns, (1.0,) * columns)
 
 
 def is_in_data_units(box: Box) -> bool:

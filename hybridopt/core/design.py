@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hybridopt.core.anchoring import anchored
+from hybridopt.core.box import Box
 from hybridopt.core.fit import Affine
+from hybridopt.core.losses import Loss
 from hybridopt.core.rounding import DATA_NOISE
 from hybridopt.core.types import Floats, Ints
-
-LOSS_POWER = {"l0": 0, "l1": 1, "l2": 2}
 
 # Beyond this many spreads from zero, a column costs an intercept digits that a proof may need.
 _FAR_OFF = 1e4
@@ -76,16 +76,17 @@ class Design:
     y_offset: float
     weight_scale: float
     modes: int
-    loss: str
-    epsilon: float  # infinite unless saturated; for "l0" it includes the edge tolerance
+    loss: Loss
+    epsilon: float  # infinite unless saturated; for a count it includes the edge tolerance
     limit: Floats  # |theta[j]| <= limit[j] for each mode; infinite with no box
+    box: Box | None  # the same limits, as a result states them
     gate: Basis | None = None
     min_size: int = 0
     is_hinged: bool = False  # then the modes after the first are inside hinges
 
     @property
     def cost_scale(self) -> float:
-        return float(self.weight_scale * self.y_scale ** LOSS_POWER[self.loss])
+        return float(self.weight_scale * self.y_scale**self.loss.power)
 
     def to_data(self, theta: Floats) -> Affine:
         return self.basis.to_data(theta, self._levels(len(theta)), self.y_scale)

@@ -12,6 +12,10 @@ class RefusedError(InputError):
     """A method cannot take this problem with these settings. A comparison skips it."""
 
 
+class MalformedFit(InputError):
+    """Arrays that are no fit of their problem. In a file, that is damage."""
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`."""
     choices = list(known)

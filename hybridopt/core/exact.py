@@ -1,5 +1,6 @@
 """Arithmetic on floats with no rounding: each is a whole number times a power of two."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 from hybridopt.core.fit import Affine
 from hybridopt.core.types import Bools, Floats, Ints
+
+_ROWS_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,3 +62,8 @@ def capped(sizes: Scaled, most: float, is_raised: Bools) -> Scaled:
 def weighted_sum(weights: Floats, sizes: Scaled, power: int) -> Fraction:
     factors = scaled(weights)
     return Fraction(factors.whole @ sizes.whole**power, 1 << (factors.bits + power * sizes.bits))
+
+
+def parts(rows: int) -> Iterator[slice]:
+    """Unbounded integers are large, so rows are taken some at a time."""
+    return (slice(first, first + _ROWS_AT_ONCE) for first in range(0, rows, _ROWS_AT_ONCE))

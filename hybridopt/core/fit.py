@@ -1,11 +1,19 @@
-"""Coefficients in the data's units, and their evaluation."""
+"""Coefficients in the data's units: their evaluation, and their stored form."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from hybridopt.core.errors import MalformedFit
 from hybridopt.core.types import Bools, Floats, Ints
+
+OUTLIER = -1
+
+Scalar = TypeVar("Scalar", np.float64, np.bool_)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +39,12 @@ class Affine:
             for row, constant in zip(self.coef, self.intercept, strict=True)
         ]
         return Affine(self.coef, np.array(at_origin))._plainly(X - origin)
+
+    def distances(self, X: Floats, y: Floats) -> Floats:
+        """The sizes of the residuals, laid out as the values are."""
+        sizes = self(X)
+        sizes -= y
+        return np.abs(sizes, out=sizes)
 
     def magnitude(self, X: Floats) -> Floats:
         """The summed sizes of the terms in each value, to which its rounding is proportional."""
@@ -59,6 +73,62 @@ class Fit:
     gate: Affine | None = None  # PWA: its argmax picks the mode
     signs: Ints | None = None  # hinge: one for each mode after the first
     labels: Ints | None = None  # if given, a row has this mode even where another is closer
+
+    def fields(self) -> dict[str, Any]:
+        """The arrays under the names that results and files use. `decode_fit` is the inverse."""
+        gate = {} if self.gate is None else {f"gate_{k}": v for k, v in vars(self.gate).items()}
+        return vars(self.modes) | gate | ({} if self.signs is None else {"signs": self.signs})
+
+
+FIT_FIELDS = ("coef", "intercept", "gate_coef", "gate_intercept", "signs")
+
+
+def decode_fit(
+    fields: Mapping[str, Any], parts: Collection[str], modes: int | None, columns: int
+) -> Fit:
+    """Copy the modes and the other `parts` from arrays or lists, which may be flat.
+
+    With `modes` None, any number will do.
+    """
+
+    def array(name: str, *shape: int) -> Floats:
+        if fields.get(name) is None:
+            raise MalformedFit(f"the fit has no {name}, which this kind of problem needs")
+        values = np.array(fields[name], np.float64)
+        if values.shape != shape and (values.ndim == len(shape) or values.size != np.prod(shape)):
+            raise MalformedFit(f"{name} has the shape {values.shape}, and not {shape}")
+        return values.reshape(shape)
+
+    def functions(prefix: str) -> Affine:
+        return Affine(array(f"{prefix}coef", count, columns), array(f"{prefix}intercept", count))
+
+    count = modes or max(np.size(fields.get("coef", ())) // columns, 1)
+    own, gate = functions(""), functions("gate_") if "gate" in parts else None
+    if "signs" not in parts:
+        return Fit(own, gate)
+    if (np.abs(signs := array("signs", count - 1)) != 1).any():
+        raise MalformedFit("each hinge needs a sign of 1 or -1")
+    return Fit(own, gate, signs.astype(np.int64))
+
+
+def least_of(values: NDArray[Scalar]) -> tuple[Ints, NDArray[Scalar]]:
+    """argmin and min over the first axis. NumPy's argmin is slow across a short one."""
+    labels, least = np.zeros(values.shape[1], np.int64), values[0]
+    for k in range(1, len(values)):
+        np.maximum(labels, (values[k] < least) * k, out=labels)
+        least = np.minimum(least, values[k])
+    return labels, least
+
+
+def of_labels(values: Floats, labels: Ints) -> Floats:
+    """From values by mode and row, each row's under the mode of its label."""
+    return values.take(labels * len(labels) + np.arange(len(labels)))
+
+
+def first_row_order(holds: Bools) -> Ints:
+    """The modes in the order of the first row that each holds, with empty ones last."""
+    firsts = np.where(holds.any(axis=1), holds.argmax(axis=1), holds.shape[1])
+    return np.argsort(firsts, stable=True)
 
 
 def sum_of_hinges(values: Floats, signs: Ints) -> Floats:

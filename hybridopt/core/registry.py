@@ -1,4 +1,4 @@
-"""Finding methods, formulations and back ends by their file names, and importing them on demand."""
+"""Finding problem kinds, methods, formulations and solvers by their file names."""
 
 import functools
 import importlib
@@ -7,10 +7,11 @@ from types import ModuleType
 
 
 @functools.cache
-def names_in(package: str) -> tuple[str, ...]:
-    """The modules of `hybridopt.<package>`, other than those starting with an underscore."""
+def names_in(package: str, first: tuple[str, ...] = ()) -> tuple[str, ...]:
+    """The modules of `hybridopt.<package>` with no leading underscore; after `first`, by name."""
     path = importlib.import_module(f"hybridopt.{package}").__path__
-    return tuple(m.name for m in pkgutil.iter_modules(path) if not m.name.startswith("_"))
+    found = (m.name for m in pkgutil.iter_modules(path) if not m.name.startswith("_"))
+    return tuple(dict.fromkeys([*first, *found]))
 
 
 def load(package: str, name: str) -> ModuleType:

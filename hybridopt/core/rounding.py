@@ -47,3 +47,8 @@ def edge_tolerance(X: Floats, y: Floats, epsilon: float) -> float:
     cancellation = float((np.abs(X).max(axis=0)[varying] / width[varying]).sum())
     rounding = 16 * EPS * (middle(np.abs(y)) + spread * cancellation)
     return min(1e-9 * (epsilon + spread) + rounding, LARGEST_FORGIVEN * float(np.abs(y).max()))
+
+
+def fold_tolerance(y: Floats) -> float:
+    """A hinge below this is labelled as off. Optima often have rows on a fold, up to rounding."""
+    return LARGEST_FORGIVEN * float(np.ptp(y))

@@ -60,8 +60,10 @@ def with_defaults(
             checked[name] = value
         elif isinstance(defaults[name], bool):
             checked[name] = validation.as_flag(f"option {name}", value)
-        else:
+        elif isinstance(defaults[name], int):
             checked[name] = validation.as_integer(f"option {name}", value, 1)
+        else:
+            checked[name] = validation.as_number(f"option {name}", value)
     return checked
 
 

@@ -14,7 +14,7 @@ from typing import IO, Any
 import numpy as np
 
 from hybridopt.core import limits
-from hybridopt.core.errors import InputError
+from hybridopt.core.errors import InputError, MalformedFit
 
 
 def stamped(format_name: str, version: int, record: dict[str, Any]) -> dict[str, Any]:
@@ -104,9 +104,9 @@ def decoding(path: str | os.PathLike[str]) -> Iterator[None]:
     """Report a missing or ill-typed field as damage to the file."""
     try:
         yield
-    except InputError:
-        raise
     except KeyError as error:
         raise InputError(f"{path} is damaged: it has no field {error}") from None
     except (AttributeError, OverflowError, TypeError, ValueError) as error:
+        if isinstance(error, InputError) and not isinstance(error, MalformedFit):
+            raise
         raise InputError(f"{path} is damaged: {error}") from None

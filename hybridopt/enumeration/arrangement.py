@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hybridopt.core.design import Basis, Design
+from hybridopt.core.losses import Loss
 from hybridopt.core.rounding import DATA_NOISE, EPS
 from hybridopt.core.types import Floats, Ints, Words
 from hybridopt.enumeration import row_sets
@@ -81,7 +82,7 @@ def row_moments(design: Design) -> tuple[Floats, Floats]:
     columns = np.vstack([design.basis.matrix, design.y])
     size, rows = columns.shape
     slack = 4 * size * (rows + size) * EPS * (np.square(columns) @ design.weights)
-    if design.loss != "l2":
+    if design.loss is not Loss.L2:
         return np.empty((rows, 0)), slack
     left, right = np.tril_indices(size)
     return np.ascontiguousarray((columns[left] * columns[right] * design.weights).T), slack
@@ -101,9 +102,9 @@ def splits(
     operations = 200 + 3 * rows + len(flags.level) * (3 * arrangement.rank + len(splitter.totals))
     cursor, out = np.zeros(4, np.int64), row_sets.empty_batch(rows)
     while not cursor[FINISHED]:
-        steps = search.next_slice(operations)
+        steps = search.budget.next_slice(operations)
         collect_splits(flags, splitter, np.inf if cutoff is None else cutoff(), steps, cursor, out)
-        search.nodes += int(cursor[STEPS])
+        search.budget.count(cursor[STEPS])
         yield row_sets.distinct(out[: cursor[FOUND]].copy())
 
 
@@ -138,12 +139,12 @@ def _splitter(arrangement: Arrangement, design: Design, *, with_costs: bool) -> 
     by_point = np.empty((moments.shape[1], arrangement.points.shape[1]))
     for entry, values in enumerate(moments.T):
         by_point[entry] = per_point(values)
-    outlier_loss = {"l0": 1.0, "l1": design.epsilon, "l2": design.epsilon**2}[design.loss]
+    outlier_loss = design.epsilon**design.loss.power
     return Splitter(
         first_point=first,
         second_point=second,
         tube=is_tube,
-        ties_are_in=design.loss == "l0",
+        ties_are_in=design.loss is Loss.L0,
         moments=by_point,
         totals=moments.sum(axis=0),
         slack=slack,

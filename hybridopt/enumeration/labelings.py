@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from hybridopt.core.design import Design
-from hybridopt.core.scoring import OUTLIER
+from hybridopt.core.fit import OUTLIER
 from hybridopt.core.types import Ints, Words
 from hybridopt.enumeration import row_sets
 from hybridopt.enumeration.arrangement import row_moments
@@ -69,9 +69,9 @@ class LabelingSearch:
         self, sets: Words, left: Words, later_modes: int, spent: float
     ) -> Iterator[tuple[Words, float]]:
         search = self._search
-        search.check_time()
+        search.budget.check_time()
         while len(sets):
-            steps = search.next_slice(2 * fit_operations(self._design))
+            steps = search.budget.next_slice(2 * fit_operations(self._design))
             part, sets = sets[:steps], sets[steps:]
             bounds = np.empty(len(part))
             bound_sets(
@@ -85,12 +85,12 @@ class LabelingSearch:
                 self.cutoff() - spent,
                 bounds,
             )
-            search.nodes += len(part)
+            search.budget.count(len(part))
             cheap = np.flatnonzero(bounds < self.cutoff() - spent)
             for index in cheap[np.argsort(bounds[cheap], stable=True)]:
                 if bounds[index] >= self.cutoff() - spent:
                     break
-                search.check_time()
+                search.budget.check_time()
                 yield part[index], spent + float(bounds[index])
 
     def _try(self, sets: list[Words], bound: float) -> None:

@@ -18,7 +18,9 @@ from hybridopt.fitting.covers import offer_cover
 from hybridopt.fitting.standardise import on_rows
 from hybridopt.mip.program import Program, SparseRows
 from hybridopt.mip.solvers import _session, highs
-from hybridopt.tracking.search import LimitReached, Search
+from hybridopt.tracking.bounds import Bound
+from hybridopt.tracking.budget import LimitReached
+from hybridopt.tracking.search import Search
 
 # The sets are held in memory, with an entry for each of their rows.
 _MOST_VERTICES, _MOST_ENTRIES = 2_500_000, 300_000_000
@@ -54,13 +56,13 @@ def _prices(search: Search, sets: sparse.csr_array) -> tuple[Floats, Ints]:
     """
     useful = np.unique(sets.multiply(np.diff(sets.indptr)[:, None]).argmax(axis=0))
     while True:
-        search.check_time()
+        search.budget.check_time()
         ones = np.ones(len(useful))
         answer = linprog(-np.ones(sets.shape[1]), sets[useful], ones, bounds=(0, 1))
         prices = np.zeros(sets.shape[1]) if answer.x is None else answer.x.clip(0)
         totals = sets @ prices
         prices /= max(totals.max(), 1.0)
-        search.prove(float(prices.sum()))
+        search.prove(Bound(float(prices.sum()), "prices on the rows", None))
         dear = np.setdiff1d(np.flatnonzero(totals > 1 + 1e-7), useful)
         if search.is_closed or len(dear) == 0:
             return prices, useful
@@ -82,12 +84,12 @@ def _choose(search: Search, design: Design, sets: sparse.csr_array, *, is_comple
         constant=0.0,
         rows=SparseRows.of_matrix(matrix, bounds, np.zeros(rows + 1, bool)),
     )
-    few_nodes = {} if is_complete else {"mip_max_nodes": int(min(50, search.nodes_left))}
+    few_nodes = {} if is_complete else {"mip_max_nodes": int(min(50, search.budget.nodes_left))}
     answer = _session.solve(highs.BACKEND, program, search, raw=few_nodes)
     if answer.x is not None:
         offer_cover(search, design, sets[answer.x > 0.5].toarray().argmax(axis=0))
     if is_complete:
-        search.prove(min(answer.bound, known) if answer.bound > 0 else 0.0)
+        search.prove(Bound(min(max(answer.bound, 0.0), known), "the least set cover", design.box))
     if answer.limit is not None and (is_complete or answer.limit != "node_limit"):
         raise LimitReached(answer.limit)
 
@@ -102,7 +104,7 @@ def _largest_sets(search: Search, design: Design) -> sparse.csr_array:
     words = words[np.argsort(words @ factors)]
     keys, is_kept = words @ factors, np.ones(len(words), bool)
     for single in singles:
-        search.check_time()
+        search.budget.check_time()
         smaller = words[(words & single).any(axis=1)] ^ single
         at = np.searchsorted(keys, smaller @ factors).clip(max=len(keys) - 1)
         is_kept[at[(words[at] == smaller).all(axis=1)]] = False

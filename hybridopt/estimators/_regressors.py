@@ -146,7 +146,7 @@ class SaturatedRegressor(Regressor):
 
 def _likely_tube(data: dict[str, Any]) -> float:
     line = SwitchingProblem(**data, modes=1, loss="l1")
-    sizes = np.abs(line.y - solving._one_mode(line, "l1").predict(line.X)[:, 0])
+    sizes = np.abs(line.y - solving._one_mode(line).predict(line.X)[:, 0])
     counted = line.y[line.weights > 0]
     floor = 1e-6 * (float(np.ptp(counted)) or float(np.abs(counted).max()) or 1.0)
     # The fit passes through as many rows as it has coefficients, which say nothing of the noise.

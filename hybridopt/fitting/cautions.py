@@ -3,18 +3,17 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
 from hybridopt.core.box import radius_needed
 from hybridopt.core.fit import Fit
 from hybridopt.core.rounding import DATA_NOISE
-from hybridopt.core.scoring import Score
 from hybridopt.core.types import Bools, Floats
 from hybridopt.fitting.start import START_OPTIONS, begin, begin_with_heuristic
-from hybridopt.problems import Problem, SwitchingProblem
-from hybridopt.tracking.search import LimitReached, Search
+from hybridopt.problems import Problem, Score
+from hybridopt.tracking.budget import LimitReached
+from hybridopt.tracking.search import Search
 
 _MOST_LISTED = 8
 _SAMPLE_ROWS = 256
@@ -28,8 +27,8 @@ def cautions(search: Search) -> tuple[str, ...]:
         found.append("the fit touches its box, so a better one may lie outside")
     if not search.report.constrained:  # side constraints may determine a mode, or need it
         found += _undetermined(problem, fit, scored)
-        if problem.kind in ("switching", "pwa", "hinge") and _fewer_fit(search, fit, scored):
-            noun = "hinges" if problem.kind == "hinge" else "modes"
+        noun = problem._size_argument
+        if noun in ("modes", "hinges") and _fewer_fit(search, fit, scored):
             found.append(f"fewer {noun} fit as well: try {problem._arguments()[noun] - 1}")
     return tuple(found)
 
@@ -95,21 +94,19 @@ def _fewer_fit(search: Search, fit: Fit, scored: Score) -> bool:
         return True
     if not (search.is_exact_fit or _has_twins(problem, fit, scored)):
         return False
-    settings = replace(
-        search.settings, time_limit=max(search.seconds_left, 0.0), node_limit=math.inf
-    )
-    smaller = Search(_with_one_fewer(problem), settings, START_OPTIONS)
+    fewer, enough = problem._with_one_fewer(), scored.objective * (1 + search.settings.gap)
+    with search.nested(fewer, options=START_OPTIONS, node_limit=math.inf) as smaller:
 
-    def is_as_good() -> bool:
-        return smaller.is_exact_fit or smaller.objective <= scored.objective * (1 + settings.gap)
+        def is_as_good() -> bool:
+            return smaller.is_exact_fit or smaller.objective <= enough
 
-    for gone in range(fit.signs is not None, problem.modes):
-        smaller.offer(_without(fit, gone))
-        if is_as_good() or smaller.seconds_left < -0.1:
-            return is_as_good()
-    with suppress(LimitReached):
-        (begin if smaller.problem.modes == 1 else begin_with_heuristic)(smaller)
-    return is_as_good()
+        for gone in range(fit.signs is not None, problem.modes):
+            smaller.offer(_without(fit, gone))
+            if is_as_good() or smaller.budget.seconds_left < -0.1:
+                return is_as_good()
+        with suppress(LimitReached):
+            (begin if fewer.modes == 1 else begin_with_heuristic)(smaller)
+        return is_as_good()
 
 
 def _has_twins(problem: Problem, fit: Fit, scored: Score) -> bool:
@@ -130,16 +127,6 @@ def _are_dependent(hinges: Floats, X: Floats, close: float) -> bool:
     affine = np.column_stack([np.ones(len(X)), centred / (np.abs(centred).max(axis=0) + 1e-300)])
     rest = hinges.T - affine @ np.linalg.lstsq(affine, hinges.T)[0]
     return bool(np.linalg.matrix_rank(rest, tol=close) < len(hinges))
-
-
-def _with_one_fewer(problem: Problem) -> Problem:
-    if problem.kind != "hinge":
-        return problem._changed(modes=problem.modes - 1)
-    if problem.modes > 2:
-        return problem._changed(hinges=problem.modes - 2)
-    return SwitchingProblem(
-        problem.X, problem.y, modes=1, loss=problem.loss, weights=problem.weights
-    )
 
 
 def _without(fit: Fit, gone: int) -> Fit:

@@ -16,7 +16,9 @@ from hybridopt.fitting.start import START_OPTIONS, begin, confined
 from hybridopt.kernels.alternation import alternate
 from hybridopt.kernels.data import L2
 from hybridopt.problems import BoundedErrorProblem
-from hybridopt.tracking.search import LimitReached, Search
+from hybridopt.tracking.bounds import Bound
+from hybridopt.tracking.budget import LimitReached
+from hybridopt.tracking.search import Search
 
 _STARTS_A_COEFFICIENT, _ROUNDS, _MINIMAX_ROUNDS = 40, 20, 4
 # Both cost rows times modes, and with so many modes no proof is in reach.
@@ -34,7 +36,7 @@ def begin_cover(search: Search) -> Design:
     design = make_design(problem._consensus(), search.settings.box)
     _offer_completed(search, [], np.full(len(problem.y), -1))
     if search.best is not None:
-        search.prove(1)
+        search.prove(Bound(1, "a cover has a mode", None))
     if search.options["heuristic_start"] and not search.is_closed:
         peel(search, design, _sample_tubes, most=min(search.objective + 2, _MOST_MODES_PEELED))
         _thin_out(search, design)
@@ -62,7 +64,7 @@ def _fit_groups(search: Search, design: Design, labels: Ints) -> Floats:
     groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
     theta = np.empty((len(groups), len(design.limit)))
     for mode, rows in enumerate(groups):
-        search.check_time()
+        search.budget.check_time()
         theta[mode] = fit_mode(design, rows)
     return theta
 
@@ -80,18 +82,14 @@ def peel(
     labels = np.full(len(problem.y), -1)
     try:
         while len(left := np.flatnonzero(labels < 0)) and len(tubes) < most:
-            settings = replace(search.settings, time_limit=math.inf, node_limit=search.nodes_left)
-            step = Search(
-                problem._consensus(left), settings, START_OPTIONS, lambda _: search.check_time()
-            )
-            try:
-                fit_tube(step)
-            finally:
-                search.nodes += step.nodes
-                held = left[:0] if step.best is None else left[step.best[1].labels == 0]
-                if step.best is not None and len(held):
-                    labels[held] = len(tubes)
-                    tubes.append(step.best[0].modes)
+            with search.nested(problem._consensus(left), options=START_OPTIONS) as step:
+                try:
+                    fit_tube(step)
+                finally:
+                    held = left[:0] if step.best is None else left[step.best[1].labels == 0]
+                    if step.best is not None and len(held):
+                        labels[held] = len(tubes)
+                        tubes.append(step.best[0].modes)
             if not len(held):
                 break
         if len(left) == 0:

@@ -4,7 +4,8 @@ import numpy as np
 
 from hybridopt.core.design import Design
 from hybridopt.core.fit import Fit, sum_of_hinges, turned_hinges
-from hybridopt.core.scoring import fold_tolerance
+from hybridopt.core.losses import Loss
+from hybridopt.core.rounding import fold_tolerance
 from hybridopt.core.types import Floats, Ints
 from hybridopt.fitting.standardise import on_rows
 from hybridopt.tracking.search import Search
@@ -16,7 +17,7 @@ _ROUNDS, _HALVINGS = 25, 6
 def offer_hinges(search: Search, design: Design, theta: Floats, signs: Ints) -> None:
     """Offer the fit, if the box allows with each hinge off at its first row clear of the fold."""
     values = theta[1:] @ design.basis.matrix
-    is_clear = np.abs(values) > fold_tolerance(search.problem) / design.y_scale
+    is_clear = np.abs(values) > fold_tolerance(search.problem.y) / design.y_scale
     is_on = values[np.arange(len(signs)), is_clear.argmax(axis=1)] > 0
     turned = turned_hinges(theta, signs, is_on)
     if (np.abs(turned) <= design.limit).all():
@@ -63,18 +64,18 @@ def _descend(
     search: Search, design: Design, theta: Floats, signs: Ints
 ) -> tuple[float, Floats, Ints]:
     """Gauss-Newton steps, halved until they help."""
-    A, power = design.basis.matrix, 2 if design.loss == "l2" else 1
+    A = design.basis.matrix
 
     def rated(trial: Floats) -> tuple[float, Floats, Floats]:
         trial = trial.clip(-design.limit, design.limit)
         residuals = design.y - sum_of_hinges(trial @ A, signs)
-        return float(design.weights @ np.abs(residuals) ** power), trial, residuals
+        return float(design.weights @ design.loss.of(np.abs(residuals))), trial, residuals
 
     cost, theta, residuals = rated(theta)
     for _ in range(_ROUNDS):
-        search.check_time()
+        search.budget.check_time()
         weights = design.weights
-        if design.loss == "l1":  # reweighted least squares
+        if design.loss is Loss.L1:  # reweighted least squares
             weights = weights / (np.abs(residuals) + 1e-3 * np.abs(residuals).mean() + 1e-100)
         slopes = np.vstack([np.ones(len(residuals)), signs[:, None] * (theta[1:] @ A > 0)])
         columns = (slopes[:, None] * A).reshape(theta.size, -1)

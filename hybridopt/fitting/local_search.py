@@ -6,12 +6,14 @@ import numpy as np
 
 from hybridopt.core.design import Design
 from hybridopt.core.fit import Fit
+from hybridopt.core.losses import Loss
 from hybridopt.core.types import Floats, Words
 from hybridopt.fitting.refit import fit_modes, offer_labels
 from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.kernels.alternation import alternate, assign, try_starts
 from hybridopt.kernels.gate_descent import descend, label_rows, try_gates
-from hybridopt.tracking.search import SLICE_OPERATIONS, Search
+from hybridopt.tracking.budget import SLICE_OPERATIONS
+from hybridopt.tracking.search import Search
 
 # Starts are compared on a sample of this many rows, or more if there are many coefficients.
 _SAMPLE_ROWS = 2000
@@ -31,7 +33,9 @@ def offer_modes(search: Search, design: Design, theta: Floats) -> None:
 def fit_operations(design: Design) -> float:
     """Roughly the arithmetic in one assignment and refit of all rows."""
     p = len(design.limit)
-    per_row = 10 + 4 * design.modes * p + (p * p if design.loss != "l1" else 60 * p + 6 * p * p)
+    per_row = (
+        10 + 4 * design.modes * p + (p * p if design.loss is not Loss.L1 else 60 * p + 6 * p * p)
+    )
     return float(len(design.y) * per_row + 1000 * design.modes)
 
 
@@ -55,9 +59,9 @@ class Starts(ABC):
         """Offer the best of this many starts."""
         search, is_pending = self.search, False
         while self.drawn < starts and not search.is_exact_fit:
-            steps = search.next_slice(self.operations, are_nodes=are_nodes)
+            steps = search.budget.next_slice(self.operations, are_nodes=are_nodes)
             count = int(min(steps, starts - self.drawn))
-            search.nodes += count if are_nodes else 0
+            search.budget.count(count if are_nodes else 0)
             is_better = self.draw(count)
             is_pending |= is_better
             if is_better and self.drawn < starts:
@@ -119,7 +123,7 @@ class _ModeStarts(Starts):
             return
         data, cost, done = kernel_data(design), np.inf, 0
         while polish and done < _ROUNDS:
-            rounds = search.next_slice(fit_operations(design), are_nodes=False)
+            rounds = search.budget.next_slice(fit_operations(design), are_nodes=False)
             before, cost = cost, alternate(data, theta, min(rounds, _ROUNDS))
             done += rounds
             if cost >= before * (1 - 1e-9):
@@ -153,7 +157,7 @@ class _GateStarts(Starts):
         data, points = kernel_data(design), design.gate.matrix
         merit, failures = np.full(2, np.inf), 0
         while failures < 3:
-            moves = self.search.next_slice(10 * fit_operations(design), are_nodes=False)
+            moves = self.search.budget.next_slice(10 * fit_operations(design), are_nodes=False)
             before = (merit[0], merit[1] * (1 - 1e-6))
             descend(data, points, design.min_size, moves, self.state, gate, merit)
             failures += not tuple(merit) < before

@@ -4,6 +4,7 @@ import numpy as np
 
 from hybridopt.core.design import Design
 from hybridopt.core.fit import Fit
+from hybridopt.core.losses import Loss
 from hybridopt.core.types import Floats, Ints
 from hybridopt.fitting.minimax import minimax_fit
 from hybridopt.fitting.separation import separate
@@ -29,7 +30,7 @@ def fit_mode(design: Design, rows: Ints) -> Floats:
     """The best theta for rows of positive weight. For "l0", one that holds them if any does."""
     theta = np.zeros(len(design.limit))
     fit_exactly(kernel_data(design), rows, theta)
-    if design.loss == "l0":
+    if design.loss is Loss.L0:
         A, y = design.basis.matrix[:, rows], design.y[rows]
         if np.abs(y - theta @ A).max() > design.epsilon * (1 - 1e-3):
             return minimax_fit(A, y, theta, design.limit)

@@ -4,14 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from hybridopt.core.box import Box
-from hybridopt.core.design import LOSS_POWER, Basis, Design
+from hybridopt.core.box import Box, box_in_data_units
+from hybridopt.core.design import Basis, Design
 from hybridopt.core.errors import InputError
+from hybridopt.core.losses import Loss
 from hybridopt.core.rounding import COARSEST_NOISE, DATA_NOISE, middle, typical_deviation
 from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels.data import Data
+from hybridopt.kernels.data import L0, L1, L2, Data
 from hybridopt.kernels.elimination import independent_columns
-from hybridopt.problems import HingeProblem, Problem, PWAProblem, SaturatedProblem
+from hybridopt.problems import Problem
+
+KERNEL_LOSSES = {Loss.L0: L0, Loss.L1: L1, Loss.L2: L2}
 
 _SMALLEST_COST = 1e-270
 
@@ -22,8 +25,7 @@ def make_design(problem: Problem, radius: float | None = None) -> Design:
     A caller's box, of `radius` in the data's units, stays a box only under scaling, so then
     nothing is centred or dropped. The units of y and of the cost are the same either way.
     """
-    is_gated = isinstance(problem, PWAProblem)
-    rows = np.arange(len(problem.y)) if is_gated else np.flatnonzero(problem.weights)
+    rows = np.arange(len(problem.y)) if problem._gate else np.flatnonzero(problem.weights)
     X, y, weights = problem.X, problem.y, problem.weights
     if len(rows) < len(y):
         X, y, weights = X[rows], y[rows], weights[rows]
@@ -36,15 +38,13 @@ def make_design(problem: Problem, radius: float | None = None) -> Design:
     if radius is not None:
         limit = radius * np.r_[np.ones(int(problem.intercept)), basis.scale] / y_scale
     weight_scale = float(weights.sum() / np.count_nonzero(weights))
-    if weight_scale * y_scale ** LOSS_POWER[problem.loss] < _SMALLEST_COST:
+    if weight_scale * y_scale**problem._loss.power < _SMALLEST_COST:
         raise InputError("y and the weights are so small that costs underflow; use larger units")
-    epsilon, gate, min_size = np.inf, None, 0
-    if isinstance(problem, SaturatedProblem):
-        epsilon = problem.epsilon + (problem.edge_tolerance if problem.loss == "l0" else 0.0)
-    if isinstance(problem, PWAProblem):
-        is_same = radius is None and len(problem.split_on) == X.shape[1]
-        gate = basis if is_same else _make_basis(X, np.array(problem.split_on), True, reduce=True)
-        min_size = problem.min_size
+    gate, min_size = None, 0
+    if problem._gate:
+        seen, min_size = problem._gate
+        is_same = radius is None and len(seen) == X.shape[1]
+        gate = basis if is_same else _make_basis(X, np.array(seen), True, reduce=True)
     return Design(
         basis=basis,
         y=(y - y_centre) / y_scale,
@@ -55,12 +55,13 @@ def make_design(problem: Problem, radius: float | None = None) -> Design:
         y_offset=_inexact_part(y, y_centre) / y_scale,
         weight_scale=weight_scale,
         modes=problem.modes,
-        loss=problem.loss,
-        epsilon=epsilon / y_scale,
+        loss=problem._loss,
+        epsilon=problem._cap / y_scale,
         limit=limit,
+        box=box_in_data_units(radius, X.shape[1]),
         gate=gate,
         min_size=min_size,
-        is_hinged=isinstance(problem, HingeProblem),
+        is_hinged="signs" in problem._fit_parts,
     )
 
 
@@ -87,7 +88,7 @@ def kernel_data(design: Design) -> Data:
         noise=DATA_NOISE,
         lower=-design.limit,
         upper=design.limit,
-        loss=LOSS_POWER[design.loss],
+        loss=KERNEL_LOSSES[design.loss],
         epsilon=float(design.epsilon),
     )
 

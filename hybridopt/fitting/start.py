@@ -81,5 +81,5 @@ def confined(search: Search, design: Design, theta: Floats) -> Design:
         needed = max(needed, own if np.isfinite(own) else 0.0)
     # Two digits, so that methods whose fits differ by rounding derive the same box.
     radius = float(f"{_BOX_ROOM * needed:.2g}")
-    search.confine(box_of(design, radius))
-    return replace(design, limit=np.full(len(design.limit), radius))
+    search.confine(box := box_of(design, radius))
+    return replace(design, limit=np.full(len(design.limit), radius), box=box)

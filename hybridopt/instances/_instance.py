@@ -4,13 +4,14 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from hybridopt.api import solving
-from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.scoring import score
+from hybridopt.core.fit import Fit, decode_fit
 from hybridopt.core.settings import make_settings
 from hybridopt.core.status import Status
 from hybridopt.core.types import Floats, Ints
-from hybridopt.problems import Problem
+from hybridopt.problems import Problem, score
 from hybridopt.results.result import Result
 from hybridopt.tracking.search import Search
 
@@ -72,28 +73,17 @@ def status_of(optimum: float | None) -> str:
 
 
 def truth_of(problem: Problem, fit: Fit, labels: Ints) -> Truth:
-    scored, gate = score(problem, fit), fit.gate
-    return Truth(
-        coef=fit.modes.coef,
-        intercept=fit.modes.intercept,
-        labels=labels,
-        objective=math.inf if scored is None else scored.objective,
-        gate_coef=None if gate is None else gate.coef,
-        gate_intercept=None if gate is None else gate.intercept,
-        signs=fit.signs,
-    )
+    objective = math.inf if (scored := score(problem, fit)) is None else scored.objective
+    return Truth(**fit.fields(), labels=labels, objective=objective)
 
 
 def fit_of(known: Truth | Result) -> Fit:
-    assert known.coef is not None
-    assert known.intercept is not None
-    gate = None
-    if known.gate_coef is not None and known.gate_intercept is not None:
-        gate = Affine(known.gate_coef, known.gate_intercept)
-    return Fit(Affine(known.coef, known.intercept), gate, known.signs)
+    parts = ["gate"] * (known.gate_coef is not None) + ["signs"] * (known.signs is not None)
+    return decode_fit(vars(known), parts, None, np.asarray(known.coef).shape[1])
 
 
 def rescored(problem: Problem, fit: Fit, found_by: str) -> Result | None:
     """The fit as a result that claims no bound, or None if the problem does not allow it."""
     search = Search(problem, make_settings(), {})
-    return None if search.offer(fit) is None else solving._result(search, found_by, Status.FEASIBLE)
+    search.offer(fit)
+    return None if search.best is None else solving._result(search, found_by, Status.FEASIBLE)

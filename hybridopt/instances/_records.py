@@ -3,13 +3,12 @@
 import hashlib
 import math
 import re
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from hybridopt.core import storage
-from hybridopt.core.fit import Affine, Fit
+from hybridopt.core.fit import FIT_FIELDS, Fit
 from hybridopt.instances._instance import (
     Instance,
     PartitionInstance,
@@ -20,7 +19,7 @@ from hybridopt.instances._instance import (
 from hybridopt.io.recipe import Recipe
 from hybridopt.io.selection import Selection
 from hybridopt.io.table import Table
-from hybridopt.problems import PROBLEM_CLASSES, Problem
+from hybridopt.problems import Problem
 from hybridopt.results.result import Result
 
 FORMAT, FORMAT_VERSION = "hybridopt-instance", 2
@@ -48,13 +47,7 @@ def decode(record: dict[str, Any], table: Table) -> Instance:
     """Raises what `storage.decoding` reports as damage."""
     problem = recipe_of(record).problem(table)
     if (names := record["column_names"]) is not None:
-        weights = {} if record["weights"] is None else {"weights": problem.weights}
-        problem = PROBLEM_CLASSES[problem.kind](
-            *(problem.X, problem.y),
-            **problem._arguments() | weights,
-            feature_names=names[:-1],
-            target_name=names[-1],
-        )
+        problem = problem._changed(feature_names=names[:-1], target_name=names[-1])
     best = truth = None
     if record["best"] is not None:
         best = rescored(
@@ -133,25 +126,15 @@ def _table(header: list[str], values: Any) -> bytes:
 
 
 def _fields(known: Truth | Result) -> dict[str, Any]:
-    names = ("objective", "coef", "intercept", "gate_coef", "gate_intercept", "signs")
+    names = ("objective", *FIT_FIELDS)
     return {name: value for name in names if (value := getattr(known, name)) is not None}
 
 
 def fit_from(stored: dict[str, Any], problem: Problem) -> Fit:
-    modes = len(stored["coef"]) if problem.kind == "bounded_error" else problem.modes
-
-    def functions(prefix: str) -> Affine:
-        coef = np.array(stored[f"{prefix}coef"], np.float64).reshape(modes, problem.X.shape[1])
-        return Affine(coef, np.array(stored[f"{prefix}intercept"], np.float64).reshape(modes))
-
-    fit = Fit(functions(""), functions("gate_") if problem.kind == "pwa" else None)
+    fit = problem._read_fit(stored)
     if not problem.intercept and fit.modes.intercept.any():
         raise ValueError("a fit has an intercept, but the problem has none")
-    if problem.kind != "hinge":
-        return fit
-    if not set(stored["signs"]) <= {1, -1}:
-        raise ValueError("a hinge's sign is not 1 or -1")
-    return replace(fit, signs=np.array(stored["signs"], np.int64).reshape(modes - 1))
+    return fit
 
 
 def _text(record: dict[str, Any], name: str) -> Any:

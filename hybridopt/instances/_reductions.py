@@ -13,11 +13,10 @@ import numpy as np
 from hybridopt.core import validation
 from hybridopt.core.errors import InputError
 from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.scoring import score
 from hybridopt.core.types import Floats
 from hybridopt.instances._instance import OWN_LICENCE, PartitionInstance, rescored, truth_of
 from hybridopt.instances._subset_sum import LARGEST_SUM, as_multiset, best_split
-from hybridopt.problems import BoundedErrorProblem, Problem, PWAProblem, SwitchingProblem
+from hybridopt.problems import BoundedErrorProblem, Problem, PWAProblem, SwitchingProblem, score
 
 KINDS = ("switching", "pwa", "bounded_error")
 CLOSED_FORM = "closed form"

@@ -10,10 +10,10 @@ import numpy as np
 from hybridopt.api import solving
 from hybridopt.core import storage
 from hybridopt.core.errors import InputError
-from hybridopt.core.scoring import score
 from hybridopt.instances import _records, _stored
 from hybridopt.instances._instance import Instance, PartitionInstance, fit_of
 from hybridopt.instances._reductions import partition
+from hybridopt.problems import score
 
 # The gap within which a stored optimum was proved, and the agreement of two scorings of one fit.
 _GAP, _SAME = 1e-6, 1e-9

@@ -149,10 +149,7 @@ class ARX:
         return X, target, index
 
     def _simulate(self, result: Result, experiments: list[_Experiment]) -> Floats:
-        if (
-            result.problem_kind in ("switching", "bounded_error")
-            and len(result._fit().modes.coef) > 1
-        ):
+        if result._kind._is_mixture and len(result._fit().modes.coef) > 1:
             raise InputError(f"a {result.problem_kind} model has no gate, so it cannot run freely")
         first = self._lag(experiments[0][0].shape[1])
         usable = [one for one in experiments if len(one[1]) > first] or experiments

@@ -1,13 +1,12 @@
 """A problem described by a table's columns and plain arguments, as flags and files give it."""
 
-import inspect
 from dataclasses import dataclass, field
 from typing import Any
 
-from hybridopt.core.errors import InputError, unknown
+from hybridopt.core.errors import InputError
 from hybridopt.io.selection import Observations, Selection
 from hybridopt.io.table import Table
-from hybridopt.problems import PROBLEM_CLASSES, Problem
+from hybridopt.problems import Problem, problem_class
 
 
 @dataclass(frozen=True)
@@ -28,13 +27,14 @@ class Recipe:
             raise InputError(f"a {self.kind} problem needs --epsilon, the largest inlier residual")
 
     def problem_of(self, rows: Observations) -> Problem:
-        weights = {} if rows.weights is None else {"weights": rows.weights}
-        names = {"feature_names": rows.feature_names, "target_name": rows.target_name}
-        return PROBLEM_CLASSES[self.kind](rows.X, rows.y, **names | weights | self.arguments)
+        data: dict[str, Any] = {
+            "feature_names": rows.feature_names,
+            "target_name": rows.target_name,
+        }
+        data |= {} if rows.weights is None else {"weights": rows.weights}
+        return problem_class(self.kind)(rows.X, rows.y, **data | self.arguments)
 
 
 def arguments_of(kind: str) -> set[str]:
     """The keyword arguments that this kind of problem takes."""
-    if kind not in PROBLEM_CLASSES:
-        raise unknown("problem", kind, PROBLEM_CLASSES)
-    return set(inspect.signature(PROBLEM_CLASSES[kind]).parameters)
+    return set(problem_class(kind)._parameters())

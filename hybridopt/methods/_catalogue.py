@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from hybridopt.core import registry
 from hybridopt.core.errors import InputError, unknown
-from hybridopt.problems import PROBLEM_CLASSES, Problem
+from hybridopt.problems import PROBLEM_CLASSES, Problem, problem_class
 from hybridopt.tracking.search import Search
 
 if TYPE_CHECKING:
@@ -31,13 +31,9 @@ class Method(Protocol):
     def solve(self, search: Search) -> None: ...
 
 
-# Listings start with these; other methods follow by name.
-_LEADING = ("auto", "enumerate", "bnb")
-
-
 @functools.cache
 def names() -> tuple[str, ...]:
-    own = [*_LEADING, *(name for name in registry.names_in("methods") if name not in _LEADING)]
+    own = registry.names_in("methods", first=("auto", "enumerate", "bnb"))
     solvers = registry.names_in("mip.solvers")
     return (*own, *(f"{name}:{solver}" for name in formulations() for solver in solvers))
 
@@ -97,16 +93,9 @@ def missing_solver(name: str) -> str | None:
     return backend(solver).missing() if solver else None
 
 
-def no_model(formulation: str, problem: Problem) -> str:
-    return f"there is no {formulation} model of a {problem.kind} problem"
-
-
 def describe() -> dict[str, list[dict[str, Any]]]:
     """What `hybridopt methods` lists."""
-    samples = [
-        kind([0.0], [0.0], **({"epsilon": 1} if name in ("saturated", "bounded_error") else {}))
-        for name, kind in PROBLEM_CLASSES.items()
-    ]
+    samples = [problem_class(kind)._example([0.0], [0.0]) for kind in PROBLEM_CLASSES]
     methods = [
         {
             "name": name,

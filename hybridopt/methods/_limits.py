@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hybridopt.core.errors import RefusedError
-from hybridopt.core.limits import why_model_too_large
+from hybridopt.fitting.standardise import KERNEL_LOSSES
 from hybridopt.problems import Problem, PWAProblem
 from hybridopt.search.engine.cells import MOST_COORDINATES
 from hybridopt.search.engine.row_table import MOST_MODES
@@ -15,7 +15,9 @@ LABELLED_KINDS = ("switching", "pwa", "saturated")
 
 
 def other_kind(name: str, problem: Problem, kinds: Sequence[str] = LABELLED_KINDS) -> str | None:
-    return None if problem.kind in kinds else f"{name} does not solve {problem.kind} problems"
+    if problem.kind not in kinds:
+        return f"{name} does not solve {problem.kind} problems"
+    return None if problem._loss in KERNEL_LOSSES else f"{name} has no bound for {problem.loss}"
 
 
 def too_wide(name: str, problem: Problem) -> str | None:
@@ -26,12 +28,6 @@ def too_wide(name: str, problem: Problem) -> str | None:
     if problem.modes > most or problem.X.shape[1] > MOST_COORDINATES:
         return f"{name} takes at most {most} modes and {MOST_COORDINATES} columns"
     return None
-
-
-def model_too_large(problem: Problem) -> str | None:
-    """A cover's modes are not known yet, so its model is measured again when it is built."""
-    rows, columns = problem.X.shape
-    return why_model_too_large(rows, columns, getattr(problem, "modes", 1), problem.kind == "pwa")
 
 
 def refuse_box(name: str, search: Search) -> None:

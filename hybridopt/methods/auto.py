@@ -1,32 +1,22 @@
 """The fastest way we have to a proof over all coefficients."""
 
-import functools
-import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 
 from hybridopt.core.box import contains
-from hybridopt.core.design import Design
-from hybridopt.fitting.covers import begin_cover
+from hybridopt.core.errors import RefusedError
 from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods import _catalogue, bnb, cones, enumerate, segments
-from hybridopt.methods._limits import too_wide
-from hybridopt.problems import BoundedErrorProblem, HingeProblem, Problem, PWAProblem
-from hybridopt.search.cover.driver import rising_counts
-from hybridopt.search.engine.heuristics import quick_start
-from hybridopt.search.engine.schedule import MILLISECOND, Activity, Steps, interleave
-from hybridopt.search.portfolio import best_guess, offer_sample_optimum
+from hybridopt.methods._limits import other_kind, too_wide
+from hybridopt.problems import Problem
+from hybridopt.search.cover.driver import find_cover
+from hybridopt.search.portfolio import solve_by_trees
+from hybridopt.tracking.bounds import Bound
 from hybridopt.tracking.search import Search
 
 SUMMARY = "the fastest of our methods that prove a global optimum"
 PROVES = "global"
 OPTIONS = START_OPTIONS
-
-# Enumeration shows no bound until it ends, so it takes over only if that is within a minute or so.
-_MOST_OPERATIONS, _MOST_ROWS_ENUMERATED = 1e11, 100_000
-
-_FIRST_WORK_FOR_COVERS = 1000 * MILLISECOND
 
 
 class _BoxBinds(Exception):
@@ -34,119 +24,68 @@ class _BoxBinds(Exception):
 
 
 def unsupported(problem: Problem) -> str | None:
-    return cones.unsupported(problem) if isinstance(problem, HingeProblem) else None
+    if problem._candidates() is not None:
+        return None
+    if problem.kind == "hinge":
+        return cones.unsupported(problem)
+    return other_kind("auto", problem, list(_BY_KIND))
 
 
 def solve(search: Search) -> None:
-    problem = search.problem
-    if isinstance(problem, HingeProblem | BoundedErrorProblem):
-        unboxed = cones.solve if isinstance(problem, HingeProblem) else _find_cover
-        if search.box is None:
-            unboxed(search)
-        else:
-            _solve_without_box(search, unboxed)
-            if not search.is_closed:
-                _solve_model(search)
-    elif segments.unsupported(problem) is None:
-        segments.solve(search)
-    elif search.box is not None and not isinstance(problem, PWAProblem):
-        if not too_wide("auto", problem):
-            _solve_without_box(search, _solve_by_trees)
-        if not search.is_closed:
-            bnb.solve(search)
-    elif too_wide("auto", problem):
-        enumerate.solve(search)
-    else:
-        _solve_by_trees(search)
-
-
-def _find_cover(search: Search) -> None:
-    """The tree is quick with few modes, however many rows; sets of rows with few rows."""
-    design = begin_cover(search)
-    interleave(search, [Steps(rising_counts(search, design, _FIRST_WORK_FOR_COVERS))])
-    if search.is_closed:
+    if (candidates := search.problem._candidates()) is None:
+        _BY_KIND[search.problem.kind](search)
         return
-    from hybridopt.enumeration import set_cover
+    if search.box is not None:
+        raise RefusedError(f"auto takes no box for {search.problem.kind} problems")
+    for fit in candidates:
+        search.offer(fit)
+        search.budget.count(1)
+        search.budget.check_limits()
+    search.prove(Bound(search.objective, "every candidate", None))
 
-    rows, width = len(design.y), len(design.limit)
-    sample = 8 * width
-    while sample < rows and set_cover.fits_in_memory(sample, width) and not search.is_closed:
-        set_cover.bound_by_sample(search, design, sample)
-        sample += sample // 2
-    if not search.is_closed and set_cover.fits_in_memory(rows, width):
-        set_cover.cover_by_sets(search, design)
-    interleave(search, [Steps(rising_counts(search, design))])
+
+def _solve_modes(search: Search) -> None:
+    if not too_wide("auto", search.problem):
+        _first_without_box(search, solve_by_trees, bnb.solve)
+    else:
+        (enumerate.solve if search.box is None else bnb.solve)(search)
+
+
+def _solve_pwa(search: Search) -> None:
+    if segments.unsupported(search.problem) is None:
+        segments.solve(search)
+    else:
+        (enumerate.solve if too_wide("auto", search.problem) else solve_by_trees)(search)
 
 
 def _solve_model(search: Search) -> None:
     """Only the MIP models take a box on hinges or on a cover."""
-    method = _catalogue.load("bigm:highs")
-    search.options = {**method.OPTIONS, **search.options}
-    method.solve(search)
+    _catalogue.load("bigm:highs").solve(search)
 
 
-class _EnumerationIsDue(Activity):
-    """Ends the searches once they have done as much work as enumeration would.
-
-    With heavy ties there are few distinct rows, which suits enumeration and not cells.
-    """
-
-    delay = 100 * MILLISECOND
-
-    def __init__(self, search: Search, design: Design) -> None:
-        self._operations = functools.partial(enumerate.operations, search, design)
-        self._claims = 0
-
-    @property
-    def is_finished(self) -> bool:
-        return self._claims == 2
-
-    @property
-    def is_conclusive(self) -> bool:
-        return math.isfinite(self.delay)
-
-    def claim(self, work: int) -> None:
-        self._claims += 1
-        if self._claims == 1:
-            operations = self._operations()
-            self.delay = operations / 4 if operations < _MOST_OPERATIONS else math.inf
+_BY_KIND: dict[str, Callable[[Search], None]] = {
+    "switching": _solve_modes,
+    "saturated": _solve_modes,
+    "pwa": _solve_pwa,
+    "hinge": lambda search: _first_without_box(search, cones.solve, _solve_model),
+    "bounded_error": lambda search: _first_without_box(search, find_cover, _solve_model),
+}
 
 
-def _solve_by_trees(search: Search) -> None:
-    design = quick_start(search)
-    if search.is_exact_fit:
+def _first_without_box(
+    search: Search, unboxed: Callable[[Search], None], boxed: Callable[[Search], None]
+) -> None:
+    """A bound on all fits holds in a box too, and closes the gap if the optimum lies there."""
+    if (box := search.box) is None:
+        unboxed(search)
         return
-    offer_sample_optimum(search)
-    due = _EnumerationIsDue(search, design)
-    is_small = len(design.y) <= _MOST_ROWS_ENUMERATED
-    interleave(search, [*best_guess(search, design), *([due] if is_small else [])])
-    if due.is_finished and due.is_conclusive:
-        enumerate.solve(search)
-
-
-def _solve_without_box(boxed: Search, unboxed: Callable[[Search], None]) -> None:
-    """A bound on all fits holds in the box too, and closes the gap if the optimum lies there."""
-    passed_on = None
-
-    def pass_on(free: Search) -> None:
-        nonlocal passed_on
-        if free.best is not passed_on and free.best is not None:
-            passed_on = free.best
-            boxed.offer(free.best[0])
-        boxed.nodes = free.nodes
-        boxed.prove(free.lower_bound)
 
     def watch(free: Search) -> None:
-        pass_on(free)
-        boxed.check_time()
-        if boxed.box and free.best and free.nodes and not contains(boxed.box, free.best[0]):
+        if free.best and free.budget.nodes and not contains(box, free.best[0]):
             raise _BoxBinds
 
-    free = Search(boxed.problem, replace(boxed.settings, box=None), boxed.options, watch)
-    if boxed.best is not None:
-        free.offer(boxed.best[0])
-    try:
-        with suppress(_BoxBinds):
-            unboxed(free)
-    finally:
-        pass_on(free)
+    relaxed = search.nested(search.problem, is_relaxation=True, observer=watch, box=None)
+    with suppress(_BoxBinds), relaxed as free:
+        unboxed(free)
+    if not search.is_closed:
+        boxed(search)

@@ -7,7 +7,6 @@ from types import ModuleType
 
 from hybridopt.core.fit import Fit
 from hybridopt.core.formulation import ModelRequest
-from hybridopt.core.scoring import score
 from hybridopt.core.status import Status
 from hybridopt.mip import rounds, side_constraints
 from hybridopt.mip.files import model_files, solution_files
@@ -16,8 +15,9 @@ from hybridopt.mip.preparing import prepare, with_every_row
 from hybridopt.mip.solutions import Solutions
 from hybridopt.mip.solvers._session import Backend
 from hybridopt.mip.statement import Statement
-from hybridopt.problems import BoundedErrorProblem
-from hybridopt.tracking.search import LimitReached, Search
+from hybridopt.problems import BoundedErrorProblem, score
+from hybridopt.tracking.budget import LimitReached
+from hybridopt.tracking.search import Search
 
 CONSTRAINED = "the fit and the bound are for the problem with its side constraints"
 
@@ -34,9 +34,9 @@ class LiveModel:
         design = replace(design, modes=most_modes or design.modes)
         assert first.box is not None
         self.box, self._first_fit = first.box, first.best
-        began = first.elapsed
+        began = first.budget.elapsed
         self.statement = Statement(formulation, ModelRequest(design, lambda: None, break_symmetry))
-        self.build_time = first.elapsed - began
+        self.build_time = first.budget.elapsed - began
 
     def solve(self, model: object, search: Search, backend: Backend, start: Fit | None) -> None:
         backend.check_options(rounds.raw_options(search))
@@ -56,9 +56,9 @@ class LiveModel:
             if run.solutions.best_x is not None:
                 self.statement.reader.load(run.solutions.best_x)
             if math.isinf(search.lower_bound):
-                search.message = self._why_infeasible(search)
+                search.explain(self._why_infeasible(search))
             elif job.side is not None:
-                search.message = "; ".join(filter(None, [search.message, CONSTRAINED]))
+                search.explain("; ".join(filter(None, [search.message, CONSTRAINED])))
 
     def write(self, model: object, path: str | os.PathLike[str], comments: list[str]) -> None:
         model_files.format_of(path)
@@ -74,28 +74,28 @@ class LiveModel:
         Solutions(search, self.statement, job.program, job.side).use(x)
         scale, claimed = self.statement.design.cost_scale, job.program.objective(x)
         if job.program.violation(x, _OUTSIDE_ERROR / 10) > _OUTSIDE_ERROR:
-            search.message = (
+            search.explain(
                 "the solution breaks the model's constraints; it may be cut short, or belong to a "
                 "model with other options"
             )
         elif search.best is None:
-            search.message = "no fit that the problem allows has the solution's labels"
+            search.explain("no fit that the problem allows has the solution's labels")
         elif search.objective / scale > claimed + _OUTSIDE_ERROR * (1 + claimed):
-            search.message = (
+            search.explain(
                 f"the solution costs {claimed * scale:.9g} in the model, but the best fit with its "
                 f"labels costs {search.objective:.9g}"
             )
         else:
-            search.message = "" if job.side is None else "the fit meets the side constraints"
+            search.explain("" if job.side is None else "the fit meets the side constraints")
             raise LimitReached(Status.FEASIBLE)
         raise LimitReached(Status.INACCURATE)
 
-    def _job(self, model: object, search: Search) -> rounds.Job:
+    def _job(self, model: object, search: Search) -> rounds.ModelToSolve:
         search.confine(self.box)
         statement = self.statement
         program, side = side_constraints.compare(statement, statement.read(model, lambda: None))
         search.report.constrained = side is not None
-        return rounds.Job(statement, program.with_rows(statement.cuts), side)
+        return rounds.ModelToSolve(statement, program.with_rows(statement.cuts), side)
 
     def _names(self) -> list[str]:
         return portable(self.statement.reader.names(), self.statement.program.width)

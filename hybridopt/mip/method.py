@@ -7,10 +7,10 @@ import numpy as np
 
 from hybridopt.core.design import Design
 from hybridopt.core.formulation import ModelRequest
+from hybridopt.core.limits import why_model_too_large
+from hybridopt.core.losses import Loss
 from hybridopt.core.settings import make_settings
 from hybridopt.fitting.standardise import make_design, on_rows
-from hybridopt.methods._catalogue import no_model
-from hybridopt.methods._limits import model_too_large
 from hybridopt.mip import rounds
 from hybridopt.mip.preparing import prepare, residual_size
 from hybridopt.mip.solvers._session import Backend
@@ -48,18 +48,20 @@ class MipMethod:
         design = prepare(search)
         if not search.is_closed:
             self._solve_model(search, design)
-        if search.is_closed or design.loss == "l0" or search.lower_bound == 0:
+        if search.is_closed or design.loss is Loss.L0 or search.lower_bound == 0:
             return
         # The units came from a poor first fit, and made the solver's tolerances too coarse.
         if (size := residual_size(search, design)) < 0.5:
-            search.message = ""
+            search.explain()
             self._solve_model(search, design.in_units_of(size))
 
     def _solve_model(self, search: Search, design: Design) -> None:
         with rounds.building(search):
-            request = ModelRequest(design, search.check_time, break_symmetry=True)
+            request = ModelRequest(design, search.budget.check_time, break_symmetry=True)
             statement = Statement(self.formulations[search.problem.kind], request)
-            run = rounds.Rounds(search, self.backend, rounds.Job(statement, statement.program))
+            run = rounds.Rounds(
+                search, self.backend, rounds.ModelToSolve(statement, statement.program)
+            )
         run.run()
 
     def _too_large(self, formulation: ModuleType, problem: Problem) -> str | None:
@@ -74,6 +76,16 @@ class MipMethod:
             if is_whole:
                 return None
             rows *= 2
+
+
+def no_model(formulation: str, problem: Problem) -> str:
+    return f"there is no {formulation} model of a {problem.kind} problem"
+
+
+def model_too_large(problem: Problem) -> str | None:
+    """A cover's modes are not known yet, so its model is measured again when it is built."""
+    rows, columns = problem.X.shape
+    return why_model_too_large(rows, columns, getattr(problem, "modes", 1), bool(problem._gate))
 
 
 def _widest_design(problem: Problem) -> Design:

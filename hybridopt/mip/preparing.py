@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from hybridopt.core.design import LOSS_POWER, Design
+from hybridopt.core.design import Design
+from hybridopt.core.losses import Loss
 from hybridopt.fitting.covers import begin_cover, cover_within_box
 from hybridopt.fitting.start import begin_with_heuristic, within_box
 from hybridopt.problems import BoundedErrorProblem, Problem
@@ -22,12 +23,12 @@ def prepare(search: Search) -> Design:
 
 def residual_size(search: Search, design: Design) -> float:
     """The unit in which the objective is about the number of rows, so tolerances are relative."""
-    if design.loss == "l0":
+    if design.loss is Loss.L0:
         return max(design.epsilon, 1e-2)
     if search.best is None or search.is_exact_fit:
         return 1.0
     mean_loss = search.objective / design.cost_scale / design.weights.sum()
-    return float(mean_loss ** (1 / LOSS_POWER[design.loss])) if math.isfinite(mean_loss) else 1.0
+    return design.loss.size_of(mean_loss) if math.isfinite(mean_loss) else 1.0
 
 
 def with_every_row(design: Design, problem: Problem) -> Design:

@@ -14,11 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from hybridopt.core.design import LOSS_POWER
 from hybridopt.core.errors import RefusedError
 from hybridopt.core.fit import Fit
 from hybridopt.core.formulation import QUADRATIC_ROWS, SQUARES, Point
-from hybridopt.core.scoring import Score
+from hybridopt.core.losses import Loss
 from hybridopt.core.status import Status
 from hybridopt.fitting.separation import separate
 from hybridopt.mip.outer_approximation import OuterApproximation
@@ -29,7 +28,10 @@ from hybridopt.mip.solutions import Solutions
 from hybridopt.mip.solvers import _session
 from hybridopt.mip.solvers._session import Answer, Backend
 from hybridopt.mip.statement import Statement
-from hybridopt.tracking.search import LimitReached, Search
+from hybridopt.problems import Score
+from hybridopt.tracking.bounds import Bound
+from hybridopt.tracking.budget import LimitReached
+from hybridopt.tracking.search import Search
 
 # The solvers run with tolerances of 1e-8 or 1e-9. Beside an M this many times the size of a
 # residual, those decide which rows fit, and a dual bound can be false in either direction.
@@ -45,7 +47,7 @@ OPTIONS = {"heuristic_start": True, "warm_start": True, "solver_log": False}
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class ModelToSolve:
     statement: Statement
     program: Program
     side: SideConstraints | None = None
@@ -58,11 +60,11 @@ def raw_options(search: Search) -> dict[str, Any]:
 
 @contextmanager
 def building(search: Search) -> Iterator[None]:
-    began = search.elapsed
+    began = search.budget.elapsed
     try:
         yield
     finally:
-        search.report.build_time += search.elapsed - began
+        search.report.build_time += search.budget.elapsed - began
 
 
 def cannot_take(backend: Backend, features: frozenset[str]) -> str | None:
@@ -77,12 +79,12 @@ def _unseen_cost(search: Search) -> float:
     if search.best is None or not is_light.any():
         return 0.0
     sizes = getattr(problem, "epsilon", None)
-    sizes = search.best[1]._residuals[is_light] if sizes is None else sizes
-    return float((problem.weights[is_light] * sizes ** LOSS_POWER[problem.loss]).sum())
+    sizes = search.best[1].residuals[is_light] if sizes is None else sizes
+    return float((problem.weights[is_light] * sizes**problem._loss.power).sum())
 
 
 class Rounds:
-    def __init__(self, search: Search, backend: Backend, job: Job) -> None:
+    def __init__(self, search: Search, backend: Backend, job: ModelToSolve) -> None:
         self._search, self._backend, self._job = search, backend, job
         self._statement, self._design = job.statement, job.statement.design
         self.solutions = Solutions(search, job.statement, job.program, job.side)
@@ -109,22 +111,20 @@ class Rounds:
             if answer.failure or not cuts:
                 break
             self._program = self._program.with_rows(cuts)
-        search.message = answer.failure or answer.caveat
+        said = answer.failure or answer.caveat
         if search.best is None:
-            search.message = search.message or f"no solution from {title} passed our check"
-        elif answer.caveat and not answer.failure:
-            raise LimitReached(Status.FEASIBLE)
-        search.message = (
-            search.message
-            or self._caveat
-            or (
-                f"{title} reported an optimum, but after refitting the gap is "
-                f"{search.gap:.2g}: its tolerances are too coarse for these data"
-            )
+            search.explain(said, f"no solution from {title} passed our check")
+            return
+        coarse = (
+            f"{title} reported an optimum, but after refitting the gap is "
+            f"{search.gap:.2g}: its tolerances are too coarse for these data"
         )
+        search.explain(said, self._caveat, coarse)
+        if answer.caveat and not answer.failure:
+            raise LimitReached(Status.FEASIBLE)
 
     def _solve(self) -> Answer:
-        options = self._search.options
+        options = OPTIONS | dict(self._search.options)
         point = self._best_point() if options["warm_start"] else None
         return _session.solve(
             self._backend,
@@ -172,7 +172,9 @@ class Rounds:
             search.retract_bound("")
             return False
         ratio = self._statement.built.largest_m
-        if self._design.loss != "l0":  # without a good start, residuals may be far below the unit
+        if (
+            self._design.loss is not Loss.L0
+        ):  # without a good start, residuals may be far below the unit
             ratio /= min(1.0, residual_size(search, self._design))
         if ratio > LARGEST_TRUSTED_M:
             search.retract_bound(
@@ -191,9 +193,9 @@ class Rounds:
         if math.isfinite(bound) and (unseen := _unseen_cost(search)):
             bound = max(bound - unseen, 0.0)
             self._caveat = f"the weights differ too much for {title} to see the lightest rows"
-        search.prove(min(bound, search.objective))
-        # A bound from an earlier round may lie above the fit, within tolerance.
-        search.lower_bound = min(search.lower_bound, search.objective)
+        region = self._design.box, self._job.side is not None
+        search.prove(Bound(min(bound, search.objective), f"{title}'s dual bound", *region))
+        search.cap_bound()  # that of an earlier round too
         if search.report.root_bound is None and answer.root_bound is not None:
             search.report.root_bound = min(max(answer.root_bound, 0.0) * scale, search.lower_bound)
         return math.isfinite(search.lower_bound)

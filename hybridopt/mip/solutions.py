@@ -65,7 +65,7 @@ class Solutions:
             free = x.copy()
             free[self._statement.columns["theta"]] = fit_modes(self._design, point.labels)
             found += [free] if side is None or is_feasible(side.added, free) else []
-        others = [x] if found else [polished(self._program, x, self._search.seconds_left), x]
+        others = [x] if found else [polished(self._program, x, self._search.budget.seconds_left), x]
         return found + [one for one in others if side is None or is_feasible(self._program, one)]
 
     def _offer(self, x: Floats, gate: Floats | None) -> None:

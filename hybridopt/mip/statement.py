@@ -1,11 +1,11 @@
 """A formulation's model of one design, and its arrays."""
 
-import importlib
 from collections.abc import Callable
 from types import ModuleType
 
 import numpy as np
 
+from hybridopt.core import registry
 from hybridopt.core.errors import RefusedError
 from hybridopt.core.formulation import BuiltModel, Cut, ModelRequest, Point, Values
 from hybridopt.core.limits import why_model_too_large
@@ -23,7 +23,7 @@ class Statement:
             raise RefusedError(reason)
         self.built: BuiltModel = formulation.build(request)
         library = type(self.built.model).__module__.partition(".")[0]
-        self.reader = importlib.import_module(f"hybridopt.mip.from_{library}").Reader()
+        self.reader = registry.load("mip", f"from_{library}").Reader()
         self.columns: dict[str, Ints] = {
             name: self.reader.columns(variables) for name, variables in self.built.variables.items()
         }

@@ -9,7 +9,7 @@ import numpy as np
 from hybridopt.core.fit import Affine
 from hybridopt.core.types import Floats
 from hybridopt.problems import Problem
-from hybridopt.results.result import Result
+from hybridopt.results.record import Record
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +39,13 @@ class Writer:
         return f"{value:.{self.digits(np.eye(1, len(self.names), column)[0])}g}"
 
 
-def writer_for(result: Result, problem: Problem | None) -> Writer:
+def writer_for(result: Record, problem: Problem | None) -> Writer:
     if problem is None:
         return Writer(result.feature_names)
     return Writer(result.feature_names, problem._largest[0], np.ptp(problem.X, axis=0))
 
 
-def gate_column(result: Result) -> int | None:
+def gate_column(result: Record) -> int | None:
     """The one column on which the pieces depend, if there is just one."""
     fit = result._fit()
     if fit.signs is not None:
@@ -69,7 +69,7 @@ def intervals(gate: Affine, column: int) -> list[tuple[float, float]]:
     return found
 
 
-def breakpoints(result: Result) -> Floats | None:
+def breakpoints(result: Record) -> Floats | None:
     fit, column = result._fit(), gate_column(result)
     if column is None:
         return None
@@ -79,7 +79,7 @@ def breakpoints(result: Result) -> Floats | None:
     return np.sort(-constants[slopes != 0] / slopes[slopes != 0])
 
 
-def regions(result: Result, writer: Writer) -> list[str]:
+def regions(result: Record, writer: Writer) -> list[str]:
     """For each mode of a PWA fit, where it holds."""
     gate, column = result._fit().gate, gate_column(result)
     assert gate is not None

@@ -12,7 +12,7 @@ import numpy as np
 from hybridopt.core.rounding import LARGEST_FORGIVEN
 from hybridopt.core.types import Floats
 from hybridopt.problems import Problem
-from hybridopt.results.result import Result
+from hybridopt.results.record import Record
 
 _ROUNDS = 25
 
@@ -20,10 +20,11 @@ _ROUNDS = 25
 class Likelihood:
     """The coefficients are the result's. The noise's scale and the modes' shares are fitted."""
 
-    def __init__(self, result: Result, problem: Problem) -> None:
-        self._result, self._power = result, 1 if problem.loss == "l1" else 2
+    def __init__(self, result: Record, problem: Problem) -> None:
+        self._result, self._problem = result, problem
+        self._power = problem._loss.for_regression.power
         self._range = float(np.ptp(problem.y[problem.weights > 0])) or 1.0
-        self._has_outliers = problem.kind == "saturated"
+        self._has_outliers = problem._has_outliers
         weights, sizes = problem.weights / problem.weights.sum(), self._sizes(problem.X, problem.y)
         labels = np.asarray(result.labels) if len(sizes) > 1 or self._has_outliers else 0 * weights
         owners = np.r_[np.arange(len(sizes)), [-1] * self._has_outliers]
@@ -40,11 +41,10 @@ class Likelihood:
     @property
     def parameters(self) -> int:
         """A gate's parameter counts twice, since a jump can be put wherever the noise favours."""
-        result, arguments = self._result, self._result.problem_arguments
-        modes, columns = result._fit().modes.coef.shape
-        count = modes * (columns + arguments.get("intercept", True)) + len(self._shares)
-        if result.problem_kind == "pwa":
-            seen = len(arguments["split_on"])
+        modes, columns = self._result._fit().modes.coef.shape
+        count = modes * (columns + self._problem.intercept) + len(self._shares)
+        if gate := self._problem._gate:
+            seen = len(gate[0])
             count += 2 * (modes - 1 if seen == 1 else max((modes - 1) * (seen + 1) - 1, 0))
         return int(count)
 

@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from hybridopt.core.errors import InputError, unknown
-from hybridopt.core.scoring import OUTLIER
+from hybridopt.core.fit import OUTLIER
 from hybridopt.core.types import Floats, Ints
 from hybridopt.problems import Problem
 from hybridopt.results import canvas, equations
 from hybridopt.results.canvas import ALERT, QUIET, FilePath, colour, literal, marker
-from hybridopt.results.result import Result
+from hybridopt.results.record import Record
 from hybridopt.results.rows import data_of, fitted, label_new_rows
 
 KINDS = ("overview", "fit", "regions", "modes", "residuals", "bounds")
@@ -25,19 +25,11 @@ _MOST_POINTS, _MOST_NAMED, _GRID = 5000, 10, 400
 
 @dataclass(frozen=True, eq=False)
 class _Scene:
-    result: Result
+    result: Record
     problem: Problem
     labels: Ints
     values: Floats
     shown: Ints  # the rows that are drawn
-
-    def name(self, label: int) -> str:
-        if self.result.signs is not None:
-            on = [str(k + 1) for k in range(len(self.result.signs)) if label >> k & 1]
-            return f"hinge {', '.join(on)} on" if on else "no hinge on"
-        if self.problem.kind == "saturated":
-            return "outliers" if label == OUTLIER else "inliers"
-        return f"mode {label + 1}"
 
     def scatter(self, ax: Axes, x: Floats, y: Floats) -> None:
         present = np.unique(self.labels[self.shown])
@@ -50,14 +42,14 @@ class _Scene:
                 marker="x" if label == OUTLIER else marker(label),
                 linewidths=1.2 if label == OUTLIER else 0,
                 alpha=0.8,
-                label=self.name(label) if len(present) <= _MOST_NAMED else None,
+                label=self.problem._label_name(label) if len(present) <= _MOST_NAMED else None,
             )
 
 
 def plot(
-    result: Result, kind: str, problem: Problem | None, path: FilePath | None, ax: Axes | None
+    result: Record, kind: str, problem: Problem | None, path: FilePath | None, ax: Axes | None
 ) -> Figure:
-    shape = result.problem_kind, len(result.feature_names)
+    shape = result._kind, len(result.feature_names)
     check_kind(kind, *shape)
     if kind == "overview" and ax is not None:
         raise InputError("the overview has several axes; choose one kind of plot for ax")
@@ -82,18 +74,18 @@ def plot(
     return canvas.figure_of(axes)
 
 
-def check_kind(kind: str, problem_kind: str, columns: int) -> None:
+def check_kind(kind: str, problem_kind: type[Problem], columns: int) -> None:
     if kind not in KINDS:
         raise unknown("plot", kind, KINDS)
     if kind == "regions" and not _has_regions(problem_kind, columns):
         raise InputError("regions are drawn for a PWA or hinge fit with at least two columns")
 
 
-def _has_regions(problem_kind: str, columns: int) -> bool:
-    return problem_kind in ("pwa", "hinge") and columns > 1
+def _has_regions(problem_kind: type[Problem], columns: int) -> bool:
+    return problem_kind._has_regions and columns > 1
 
 
-def _scene(result: Result, problem: Problem) -> _Scene:
+def _scene(result: Record, problem: Problem) -> _Scene:
     rows = len(problem.y)
     shown = np.sort(np.random.default_rng(0).choice(rows, min(rows, _MOST_POINTS), replace=False))
     return _Scene(result, problem, np.asarray(result.labels), fitted(result, problem), shown)
@@ -167,7 +159,9 @@ def _modes(ax: Axes, scene: _Scene) -> None:
         ax.step(rows, levels, where="mid", color=QUIET, linewidth=0.5, alpha=0.4)
     scene.scatter(ax, rows, levels.astype(np.float64))
     if len(present) <= 2 * _MOST_NAMED:
-        ax.set_yticks(range(len(present)), [scene.name(label) for label in present.tolist()])
+        ax.set_yticks(
+            range(len(present)), [scene.problem._label_name(label) for label in present.tolist()]
+        )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(title="Modes over time", xlabel="row", ylim=(-0.5, len(present) - 0.5))
 
@@ -179,7 +173,7 @@ def _residuals(ax: Axes, scene: _Scene) -> None:
     ax.set(title="Residuals", xlabel=f"fitted {target}", ylabel="residual")
 
 
-def _bounds(ax: Axes, result: Result) -> None:
+def _bounds(ax: Axes, result: Record) -> None:
     trace = np.array([*result.trace, (result.runtime, result.objective, result.lower_bound)])
     seconds, costs, bounds = np.where(np.isfinite(trace), trace, np.nan).T
     ax.step(seconds, costs, where="post", color=colour(0), label="best fit")

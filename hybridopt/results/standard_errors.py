@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hybridopt.core.losses import Loss
 from hybridopt.core.types import Floats
 from hybridopt.problems import Problem
-from hybridopt.results.result import Result
+from hybridopt.results.record import Record
 from hybridopt.results.rows import fitted, groups
 
 _NORMAL_QUANTILE = 1.959964
@@ -26,15 +27,15 @@ class StandardErrors:
     folds: Floats | None = None  # of each hinge in one column
 
 
-def why_none(result: Result) -> str | None:
-    if result.problem_arguments.get("loss", "l0") == "l0":
+def why_none(result: Record) -> str | None:
+    if result.problem_arguments.get("loss") not in ("l2", "l1"):
         return "any fit that holds the same rows would do as well"
     if result.constrained:
         return "they would ignore the side constraints"
     return None
 
 
-def standard_errors(result: Result, problem: Problem) -> StandardErrors:
+def standard_errors(result: Record, problem: Problem) -> StandardErrors:
     fit, labels = result._fit(), np.asarray(result.labels)
     residuals, (modes, width) = problem.y - fitted(result, problem), fit.modes.coef.shape
     centre = problem.X.mean(axis=0) * problem.intercept
@@ -76,7 +77,7 @@ def _root(problem: Problem, columns: Floats, residuals: Floats, weights: Floats)
     root: Floats = right[:rank].T / sizes[:rank] / norms[:, None]
     if rank >= len(weights) or rank == 0:
         return np.full((len(norms), 1), np.nan)
-    if problem.loss == "l2":
+    if problem._loss is Loss.L2:
         root *= math.sqrt(weights @ residuals**2 / (len(weights) - rank))
     else:
         spread = np.linalg.qr(left[:, :rank] * np.sqrt(weights)[:, None], mode="r")

@@ -8,18 +8,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hybridopt.core.scoring import OUTLIER
+from hybridopt.core.fit import OUTLIER
 from hybridopt.core.types import Floats
 from hybridopt.problems import Problem
 from hybridopt.results import equations
-from hybridopt.results.result import Result
+from hybridopt.results.record import Record
 from hybridopt.results.rows import data_of
 from hybridopt.results.standard_errors import StandardErrors, standard_errors, why_none
 
 if TYPE_CHECKING:
     import pandas as pd
 
-KINDS = {"pwa": "piecewise-affine", "bounded_error": "bounded-error"}
 CONDITIONAL = (
     "Standard errors are conditional on the assignment of rows: they leave out the doubt about it."
 )
@@ -48,7 +47,7 @@ class Summary:
     on one column, and `table` is a data frame of the coefficients and their standard errors.
     """
 
-    def __init__(self, result: Result, problem: Problem | None = None) -> None:
+    def __init__(self, result: Record, problem: Problem | None = None) -> None:
         self._result, self._parts, self._notes = result, list[_Part](), [*result.warnings]
         self.equations: list[str] = []
         self.regions: list[str] = []
@@ -90,11 +89,12 @@ class Summary:
 
     def _headline(self) -> str:
         result = self._result
-        kind = KINDS.get(result.problem_kind, result.problem_kind)
         figures = (
             f"cost {result.objective:.7g}, bound {result.lower_bound:.7g}, gap {result.gap:.2g}"
         )
-        return f"{kind} regression of {result.target_name}: {result.status}; {figures}"
+        return (
+            f"{result._kind._title} regression of {result.target_name}: {result.status}; {figures}"
+        )
 
     def _details(self) -> Iterator[str]:
         for part in self._parts[:_MOST_PARTS_SHOWN]:
@@ -147,7 +147,7 @@ class Summary:
                 "affine part",
                 *(f"hinge {k}, on at {row_count(n)}" for k, n in enumerate(counts, 1)),
             ]
-        if result.problem_kind == "saturated":
+        if result._kind._has_outliers:
             outliers = int((labels == OUTLIER).sum())
             return [
                 f"inliers: {row_count(len(labels) - outliers)}; outliers: {row_count(outliers)}"

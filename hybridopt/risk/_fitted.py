@@ -102,7 +102,7 @@ def for_result(
         raise InputError(f"result must be a Result, not {type(result).__name__}")
     problem = data_of(result, problem)
     ranges = ranges_of(problem, y_range, x_range, x_norm)
-    power = checked("p", (1 if problem.loss == "l1" else 2) if p is None else p)
+    power = checked("p", problem._loss.for_regression.power if p is None else p)
     delta, first_norm = checked("delta", delta), checked("first_norm", first_norm)
     modes, width = _pieces(result), ranges.high - ranges.low
     constants = modes(ranges.centre[None])[:, 0] - (ranges.low + ranges.high) / 2
@@ -110,7 +110,7 @@ def for_result(
     needed, step = max(math.hypot(*row) for row in theta.tolist()), 0
     while math.ldexp(first_norm, step) < needed * (1 + 1e-12):
         step += 1
-    (rows, columns), count, is_gated = problem.X.shape, len(theta), problem.kind in ("pwa", "hinge")
+    (rows, columns), count, is_gated = problem.X.shape, len(theta), problem._has_regions
     # A class fixed in advance must not depend on split_on or on the intercept being switched off.
     gap = (pwa_gap if is_gated else switching_gap)(
         n=rows,
@@ -190,7 +190,7 @@ def _notes(problem: Problem, has_no_gate: bool) -> tuple[str, ...]:
     notes = {
         "Predictions are clipped to the range of y.": True,
         "A row's error is that of its closest mode, which takes y to know.": has_no_gate,
-        "The loss is not saturated, so outliers count in full.": problem.kind == "saturated",
+        "The loss is not saturated, so outliers count in full.": problem._has_outliers,
         "Each row counts once, whatever its weight.": (problem.weights != 1).any(),
         _ASSUMPTIONS: True,
         _SERIES: any(re.search(r"_lag\d+$", name) for name in problem.feature_names),

@@ -6,6 +6,7 @@ from collections.abc import Generator
 
 import numpy as np
 
+from hybridopt.core.losses import Loss
 from hybridopt.core.rounding import EPS
 from hybridopt.core.types import Floats
 from hybridopt.search.assign.driver import Assignments, deal
@@ -19,7 +20,7 @@ def rising_bounds(tree: Tree) -> list[Activity]:
     """Activities with a small share of the work, which begin once the search proves slow."""
     delay = 100 * MILLISECOND + 2000 * len(tree.frame.design.y)
     activities = [weighted(Steps(rising_targets(tree)), 1 / 10, delay)]
-    if tree.frame.design.loss == "l2":
+    if tree.frame.design.loss is Loss.L2:
         activities.append(weighted(Steps(growing_groups(tree.search, tree.frame)), 1 / 25, delay))
     return activities
 
@@ -56,4 +57,4 @@ def growing_groups(search: Search, frame: Frame) -> Generator[Activity, None, bo
 
 def _prove_sum(tree: Tree, thresholds: Floats, walk: Walk) -> None:
     total = thresholds[walk.finished_roots(len(thresholds))].sum() * (1 - len(thresholds) * EPS)
-    tree.search.prove(tree.frame.to_user(float(total)))
+    tree.search.prove(tree.frame.as_bound(float(total), "the optima of disjoint groups of rows"))

@@ -3,11 +3,13 @@
 Each search is exact by itself, so these rules of thumb change only the time.
 """
 
+import functools
 import math
 from contextlib import suppress
-from dataclasses import replace
 
 from hybridopt.core.design import Design
+from hybridopt.core.losses import Loss
+from hybridopt.enumeration.driver import enumerate_labelings, operations
 from hybridopt.problems import PWAProblem
 from hybridopt.search.anytime import rising_bounds
 from hybridopt.search.assign.driver import Assignments
@@ -25,12 +27,54 @@ from hybridopt.search.engine.schedule import (
 from hybridopt.search.engine.walk import Tree, Walk
 from hybridopt.search.gates.driver import GateCells
 from hybridopt.search.localise.driver import localising
-from hybridopt.tracking.search import LimitReached, Search
+from hybridopt.tracking.budget import LimitReached
+from hybridopt.tracking.search import Search
 
 # The share of a search that is unlikely to finish first.
 _LONG_SHOT = 1 / 24
 _MOST_ROWS_FOR_LONG_SHOTS = 100_000  # each would hold copies of the rows
 _MOST_ROWS_UNSAMPLED = 5000
+# Enumeration shows no bound until it ends, so it takes over only if that is within a minute or so.
+_MOST_OPERATIONS, _MOST_ROWS_ENUMERATED = 1e11, 100_000
+
+
+def solve_by_trees(search: Search) -> None:
+    design = quick_start(search)
+    if search.is_exact_fit:
+        return
+    offer_sample_optimum(search)
+    due = _EnumerationIsDue(search, design)
+    is_small = len(design.y) <= _MOST_ROWS_ENUMERATED
+    interleave(search, [*best_guess(search, design), *([due] if is_small else [])])
+    if due.is_finished and due.is_conclusive:
+        enumerate_labelings(search)
+
+
+class _EnumerationIsDue(Activity):
+    """Ends the searches once they have done as much work as enumeration would.
+
+    With heavy ties there are few distinct rows, which suits enumeration and not cells.
+    """
+
+    delay = 100 * MILLISECOND
+
+    def __init__(self, search: Search, design: Design) -> None:
+        self._operations = functools.partial(operations, search, design)
+        self._claims = 0
+
+    @property
+    def is_finished(self) -> bool:
+        return self._claims == 2
+
+    @property
+    def is_conclusive(self) -> bool:
+        return math.isfinite(self.delay)
+
+    def claim(self, work: int) -> None:
+        self._claims += 1
+        if self._claims == 1:
+            needed = self._operations()
+            self.delay = needed / 4 if needed < _MOST_OPERATIONS else math.inf
 
 
 def tree_of_labels(search: Search, design: Design, frame: Frame | None = None) -> Tree:
@@ -38,7 +82,7 @@ def tree_of_labels(search: Search, design: Design, frame: Frame | None = None) -
     if design.gate is not None:
         return GateCells(search, design, few_rows=len(design.y))
     frame = frame or frame_for_modes(search, design)
-    if design.loss == "l2":
+    if design.loss is Loss.L2:
         return Assignments(search, frame)
     return ModeCells(search, frame, few_rows=len(design.y))
 
@@ -61,14 +105,11 @@ def offer_sample_optimum(search: Search) -> None:
     if len(problem.y) < _MOST_ROWS_UNSAMPLED or not problem.weights[::8].any():
         return
     sample = problem._changed(slice(None, None, 8), min_size=-(-problem.min_size // 8))
-    settings = replace(
-        search.settings, time_limit=math.inf, work_limit=math.inf, node_limit=10_000, gap=1e-3
-    )
-    inner = Search(sample, settings, search.options, lambda _: search.check_time())
-    design = quick_start(inner)
-    offer_sample_optimum(inner)
-    with suppress(LimitReached):
-        interleave(inner, best_guess(inner, design))
+    with search.nested(sample, work_limit=math.inf, node_limit=10_000, gap=1e-3) as inner:
+        design = quick_start(inner)
+        offer_sample_optimum(inner)
+        with suppress(LimitReached):
+            interleave(inner, best_guess(inner, design))
     if inner.best is not None:
         search.offer(inner.best[0])
 
@@ -87,7 +128,7 @@ def best_guess(search: Search, design: Design) -> list[Activity]:
     # Cells multiply with the coefficients; labelings with the rows that no fit explains well.
     trees = [labels, cells] if _has_few_rows(design) or size > 12 else [cells, labels]
     second = 1 / 2 if rows <= 12 + 10 * size else _LONG_SHOT
-    if design.loss != "l2" or design.modes == 1:
+    if design.loss is not Loss.L2 or design.modes == 1:
         return [restarts, *_in_order(trees, second)]
     # A first try often ends the matter before anything else is set up. After it, the trees get
     # little of the work unless the best fit has no region to localise to.

@@ -20,8 +20,8 @@ def why_imprecise(search: Search) -> str:
     cause = max(suspects, key=suspects.__getitem__)
     if suspects[cause] >= _TELLING:
         return cause.format(suspects[cause])
-    if problem.loss != "l0" and search.best is not None:
-        size = (search.objective / weights.sum()) ** (0.5 if problem.loss == "l2" else 1)
+    if problem._loss.power and search.best is not None:
+        size = problem._loss.size_of(search.objective / weights.sum())
         if size * search.settings.gap < 1e3 * EPS * problem._largest[1]:
             return f"the residuals are only {size / problem._largest[1]:.0e} of the target's size"
     return "some rows lie very nearly, but not quite, on one hyperplane or on a tube's edge"

@@ -1,36 +1,26 @@
-"""The state of one solve: its clock, its best fit and its bound.
+"""One solve: its budget, its best fit and its bound, and the gap between those two.
 
 A method hands over fits and bounds as it goes. So whatever stops it, Ctrl-C included, the best
-known ones are here, and every fit has been rescored on the original data.
+known ones are here.
 """
 
 import math
-from collections.abc import Callable, Mapping
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
-from hybridopt.core import clock
-from hybridopt.core.box import Box, box_in_data_units, clipped, contains
+from hybridopt.core.box import Box
 from hybridopt.core.fit import Fit
-from hybridopt.core.rounding import SCORE_ACCURACY
-from hybridopt.core.scoring import Score, score
+from hybridopt.core.losses import Loss
 from hybridopt.core.settings import Settings
-from hybridopt.core.status import Status
-from hybridopt.problems import Problem
+from hybridopt.problems import Problem, Score
+from hybridopt.tracking.bounds import NO_BOUND, Bound
+from hybridopt.tracking.budget import Budget
+from hybridopt.tracking.incumbent import Incumbent
 
 Observer = Callable[["Search"], None]
-
-# Some tens of milliseconds: enough to hide the cost of a call, while limits and Ctrl-C feel
-# prompt. Counting work, and not time, makes a search repeat exactly.
-SLICE_OPERATIONS = 3e7
-
-
-class LimitReached(Exception):
-    """Unwinds a method that ends without a proof, as when the time or the nodes are used up."""
-
-    def __init__(self, status: Status) -> None:
-        super().__init__(status)
-        self.status = status
 
 
 @dataclass
@@ -51,39 +41,43 @@ class Search:
         settings: Settings,
         options: Mapping[str, Any],
         observer: Observer | None = None,
+        charged_to: Budget | None = None,
     ) -> None:
-        self.problem = problem
-        self.settings = settings
-        self.options = options
-        self.box: Box | None = None
-        if settings.box is not None:
-            self.box = box_in_data_units(settings.box, problem.X.shape[1])
-        self.best: tuple[Fit, Score] | None = None
-        self.lower_bound = 0.0  # infinite once the problem is proved infeasible
-        self.nodes = 0
-        self.message = ""
+        self.problem, self.settings, self.options = problem, settings, options
         self.report = SolverReport()
         self.trace: list[tuple[float, float, float]] = []
-        self._observer = observer
-        self._costs_are_whole = problem.loss == "l0" and not (problem.weights % 1).any()
-        self.clock = clock.of_this_thread()
-        self._began = self.clock.now()
+        self._incumbent, self._bound, self._message = Incumbent(problem, settings), NO_BOUND, ""
+        self._costs_are_whole = problem._loss is Loss.L0 and not (problem.weights % 1).any()
+        # A strong reference would make a circle, and keep the data until the next collection.
+        itself = weakref.ref(self)
+        limits = settings.time_limit, settings.node_limit
+        self.budget = Budget(
+            *limits, lambda: observer and observer(cast(Search, itself())), charged_to
+        )
 
     @property
-    def elapsed(self) -> float:
-        return self.clock.now() - self._began
-
-    @property
-    def seconds_left(self) -> float:
-        return self.settings.time_limit - self.elapsed
-
-    @property
-    def nodes_left(self) -> float:
-        return self.settings.node_limit - self.nodes
+    def best(self) -> tuple[Fit, Score] | None:
+        return self._incumbent.best
 
     @property
     def objective(self) -> float:
-        return math.inf if self.best is None else self.best[1].objective
+        return self._incumbent.objective
+
+    @property
+    def box(self) -> Box | None:
+        return self._incumbent.box
+
+    @property
+    def bound(self) -> Bound:
+        return self._bound
+
+    @property
+    def lower_bound(self) -> float:
+        return self._bound.value
+
+    @property
+    def message(self) -> str:
+        return self._message
 
     @property
     def is_exact_fit(self) -> bool:
@@ -104,6 +98,14 @@ class Search:
     def is_closed(self) -> bool:
         return self.gap <= self.settings.gap
 
+    @property
+    def is_contradicted(self) -> bool:
+        """Whether the bound lies further above the best fit than rounding explains."""
+        objective, bound = self.objective, self.lower_bound
+        if self.best is None or bound <= objective:
+            return False
+        return bound > objective * (1 + 1e-9) + self.best[1].rounding
+
     def cutoff(self, gap: float | None = None) -> float:
         """What cannot cost less than this may be discarded. The margin absorbs rounding."""
         if self.is_exact_fit:
@@ -114,58 +116,82 @@ class Search:
     def closing_fraction(self, gap: float | None = None) -> float:
         return 1 - 0.98 * (self.settings.gap if gap is None else gap)
 
-    def offer(self, fit: Fit) -> Score | None:
-        """Keep `fit` if it is allowed and the best so far. Return its score if it is allowed."""
-        if self.settings.box is not None:
-            fit = replace(fit, modes=clipped(fit.modes, self.settings.box))
-        scored = score(self.problem, fit, min(SCORE_ACCURACY, self.settings.gap / 100))
-        if scored is None or (self.box is not None and not contains(self.box, fit)):
-            return None
-        # Rounding must not choose between equal fits, or the labels would depend on y's units.
-        if scored.objective < self.objective * (1 - 1e-12):
-            self.best = (fit, scored)
+    def offer(self, fit: Fit) -> None:
+        if self._incumbent.offer(fit):
             self._record()
-        return scored
 
-    def prove(self, bound: float) -> None:
-        """Record that no allowed fit within the scope costs less than `bound`."""
-        if self._costs_are_whole and math.isfinite(bound):
-            bound = math.ceil(bound * (1 - 1e-12) - 1e-3)  # the margins keep 3.000001 at 3
-        if bound > self.lower_bound:
-            self.lower_bound = float(bound)
+    def prove(self, bound: Bound) -> None:
+        """Keep `bound` if it is the highest so far. It must speak of every fit that is allowed."""
+        if not bound.covers(self.box, self.report.constrained):
+            raise RuntimeError(f"the bound from {bound.rule!r} leaves out some allowed fits")
+        if self._costs_are_whole and math.isfinite(bound.value):
+            # The margins keep 3.000001 at 3.
+            bound = replace(bound, value=math.ceil(bound.value * (1 - 1e-12) - 1e-3))
+        if bound.value > self.lower_bound:
+            self._bound = replace(bound, value=float(bound.value))
             self._record()
+
+    def cap_bound(self) -> None:
+        """Lower a bound that a solver's tolerances have left just above the best fit."""
+        self._bound = replace(self._bound, value=min(self.lower_bound, self.objective))
 
     def retract_bound(self, reason: str) -> None:
-        self.lower_bound = 0.0
+        self._bound, self._message, self.report.root_bound = NO_BOUND, reason, None
         self.trace = [(seconds, objective, 0.0) for seconds, objective, _ in self.trace]
-        self.report.root_bound = None
-        self.message = reason
+
+    def explain(self, *reasons: str | None) -> None:
+        """Make the first reason that is not empty the result's message. With none, clear that."""
+        self._message = next(filter(None, reasons), "")
 
     def confine(self, box: Box) -> None:
         """Narrow the scope to a derived box."""
-        if self.best is not None and not contains(box, self.best[0]):
-            self.best, self.trace = None, []
-        self.box = box
+        before = self.best
+        self._incumbent.confine(box)
+        self.trace = self.trace if self.best is before else []
 
-    def check_time(self) -> None:
-        if self._observer is not None:
-            self._observer(self)
-        if self.seconds_left <= 0:
-            raise LimitReached(Status.TIME_LIMIT)
+    @contextmanager
+    def nested(
+        self,
+        problem: Problem,
+        *,
+        is_relaxation: bool = False,
+        options: Mapping[str, Any] | None = None,
+        observer: Observer = lambda _: None,
+        **changes: Any,
+    ) -> Iterator["Search"]:
+        """A search of `problem` on this one's time, with `changes` to the settings.
 
-    def check_limits(self) -> None:
-        self.check_time()
-        if self.nodes_left <= 0:
-            raise LimitReached(Status.NODE_LIMIT)
+        Its nodes count here, unless it is given a `node_limit` of its own. A relaxation allows
+        every fit that this search does, at no higher cost. So it starts from the best fit here, and
+        its bounds and fits are passed back as it finds them.
+        """
+        passed_back = None
 
-    def next_slice(self, operations: float, *, are_nodes: bool = True) -> int:
-        """How many steps of about `operations` each a kernel may take now; raises at a limit."""
-        steps = max(1, int(SLICE_OPERATIONS / operations))
-        if not are_nodes:
-            self.check_time()
-            return steps
-        self.check_limits()
-        return int(min(steps, self.nodes_left))
+        def pass_back(inner: Search) -> None:
+            nonlocal passed_back
+            if is_relaxation and inner.best is not None and inner.best is not passed_back:
+                passed_back = inner.best
+                self.offer(inner.best[0])
+            if is_relaxation and not inner.is_contradicted:
+                self.prove(replace(inner.bound, value=min(inner.lower_bound, inner.objective)))
+
+        def watch(inner: Search) -> None:
+            pass_back(inner)
+            self.budget.check_time()
+            observer(inner)
+
+        seconds = max(self.budget.seconds_left, 0.0)
+        left: dict[str, Any] = {"time_limit": seconds, "node_limit": self.budget.nodes_left}
+        settings = replace(self.settings, **left | changes)
+        charged_to = None if "node_limit" in changes else self.budget
+        inner = Search(problem, settings, options or self.options, watch, charged_to)
+        if is_relaxation and self.best is not None:
+            inner.offer(self.best[0])
+        try:
+            yield inner
+        finally:
+            pass_back(inner)
 
     def _record(self) -> None:
-        self.trace.append((self.elapsed, self.objective, min(self.lower_bound, self.objective)))
+        bound = min(self.lower_bound, self.objective)
+        self.trace.append((self.budget.elapsed, self.objective, bound))

@@ -3,6 +3,7 @@ import pytest
 import hybridopt as ho
 from hybridopt.fitting.start import begin
 from hybridopt.methods import bnb, sampling
+from hybridopt.tracking.bounds import Bound
 from tests.cases import planted
 
 PROBLEM = planted("switching", 12, 1)
@@ -20,7 +21,9 @@ def test_a_method_that_cannot_run_is_skipped_with_its_reason():
 
 def test_a_false_bound_conflicts_with_a_heuristic_fit(monkeypatch):
     monkeypatch.setattr(
-        bnb, "solve", lambda search: (begin(search), search.prove(search.objective))
+        bnb,
+        "solve",
+        lambda search: (begin(search), search.prove(Bound(search.objective, "a claim", None))),
     )
     (conflict,) = ho.compare(PROBLEM, ["bnb", "klinreg"]).conflicts
     assert (conflict.bound_method, conflict.fit_method) == ("bnb", "klinreg")

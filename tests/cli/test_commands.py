@@ -9,6 +9,7 @@ import pytest
 import hybridopt as ho
 from hybridopt.fitting.start import begin
 from hybridopt.methods import bnb
+from hybridopt.tracking.bounds import Bound
 from tests.conftest import TABLE
 from tests.mip import outside
 
@@ -100,7 +101,9 @@ def test_bad_input_is_one_line_and_status_2(run, line, table, cause, monkeypatch
 
 def test_a_conflict_is_status_1(run, monkeypatch):
     monkeypatch.setattr(
-        bnb, "solve", lambda search: (begin(search), search.prove(search.objective))
+        bnb,
+        "solve",
+        lambda search: (begin(search), search.prove(Bound(search.objective, "a claim", None))),
     )
     status, out, _ = run("compare t.csv --methods bnb,klinreg")
     assert status == 1

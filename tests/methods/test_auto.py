@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import hybridopt as ho
-from hybridopt.methods import auto
+from hybridopt.search import portfolio
 from tests.cases import planted
 from tests.oracle import check_proof
 
@@ -20,8 +20,14 @@ def test_a_box_gives_the_optimum_in_it_whether_or_not_it_binds(kind, box):
 def test_enumeration_takes_over_where_it_is_cheaper(monkeypatch):
     rng = np.random.default_rng(0)
     problem = ho.PWAProblem(rng.integers(0, 5, (400, 2)), rng.integers(0, 4, 400), loss="l1")
-    truth, calls, solve = ho.solve(problem, "enumerate").objective, [], auto.enumerate.solve
-    monkeypatch.setattr(auto.enumerate, "solve", lambda search: calls.append(solve(search)))
+    truth, calls, solve = (
+        ho.solve(problem, "enumerate").objective,
+        [],
+        portfolio.enumerate_labelings,
+    )
+    monkeypatch.setattr(
+        portfolio, "enumerate_labelings", lambda search: calls.append(solve(search))
+    )
     check_proof(problem, ho.solve(problem, threads=1), truth)
     assert len(calls) == 1
 

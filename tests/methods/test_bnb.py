@@ -3,7 +3,7 @@ import pytest
 
 import hybridopt as ho
 from hybridopt.fitting.standardise import kernel_data, make_design
-from hybridopt.methods import bnb
+from hybridopt.search.bnb import driver
 from hybridopt.search.bnb.bounds import box_bound
 from tests.cases import SHAPES, planted
 from tests.oracle import check_proof
@@ -16,7 +16,7 @@ def test_no_point_of_a_box_costs_less_than_its_bound(kind, loss, modes):
     for width in np.repeat([1, 0.3, 0.05, 1e-3, 1e-6], 20):
         lower = rng.normal(size=(modes, 2))
         upper = lower + width * rng.random(lower.shape)
-        bound = box_bound(kernel_data(design), lower, upper, np.inf, bnb._workspace(design))
+        bound = box_bound(kernel_data(design), lower, upper, np.inf, driver._workspace(design))
         theta = lower + (upper - lower) * rng.uniform(-0.5, 1.5, (500, modes, 2)).clip(0, 1)
         sizes = np.abs(design.y - theta @ design.basis.matrix).min(axis=1)
         capped = np.minimum(sizes, design.epsilon) ** int(loss[1])
@@ -29,7 +29,7 @@ def test_no_point_of_a_box_costs_less_than_its_bound(kind, loss, modes):
 def test_going_depth_first_for_lack_of_memory_keeps_the_proof(monkeypatch):
     problem = planted("switching", 40, 2, noise=2.0)
     truth = ho.solve(problem, "bnb", box=10).objective
-    monkeypatch.setattr(bnb, "OPEN_BYTES", 3000)
+    monkeypatch.setattr(driver, "OPEN_BYTES", 3000)
     cold = {"heuristic_start": False}
     check_proof(problem, ho.solve(problem, "bnb", box=10, options=cold), truth)
     for nodes in (50, 700, 4000):

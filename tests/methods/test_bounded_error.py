@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import hybridopt as ho
-from hybridopt.methods import auto
+from hybridopt.search.cover import driver
 from tests.cases import planted, rough
 from tests.oracle import check_fit, check_proof
 
@@ -52,7 +52,7 @@ def test_the_tree_and_the_sets_agree_on_more_rows(seed):
 
 @pytest.mark.parametrize(("rows", "columns", "modes"), [(2000, 3, 3), (400, 1, 11)])
 def test_planted_modes_are_counted(rows, columns, modes, monkeypatch):
-    monkeypatch.setattr(auto, "_FIRST_WORK_FOR_COVERS", 1e7)
+    monkeypatch.setattr(driver, "_FIRST_WORK", 1e7)
     problem = planted("bounded_error", rows, columns, modes, noise=0.02)
     check_proof(problem, ho.solve(problem), modes)
 

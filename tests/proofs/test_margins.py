@@ -8,9 +8,10 @@ import pytest
 import hybridopt as ho
 from hybridopt.api import solving
 from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.scoring import score
 from hybridopt.fitting.standardise import kernel_data, make_design
 from hybridopt.kernels.mode_fit import fit_exactly
+from hybridopt.problems import score
+from hybridopt.tracking.bounds import Bound
 from tests.cases import planted
 from tests.proofs import rational
 from tests.proofs.claims import check_claims
@@ -58,7 +59,7 @@ def test_a_gate_with_a_row_on_its_boundary_is_no_fit():
 def test_the_status_follows_from_the_gap_alone(bound, status):
     search = new_search(ho.SwitchingProblem([0, 0], [0, 1], modes=1, loss="l1"))
     search.offer(Fit(Affine(np.zeros((1, 1)), np.zeros(1))))
-    search.prove(bound)
+    search.prove(Bound(bound, "a claim", None))
     assert solving._judge(search, None) == status
     assert search.lower_bound == (0 if bound == 1.01 else bound)
 
@@ -66,5 +67,5 @@ def test_the_status_follows_from_the_gap_alone(bound, status):
 def test_a_count_is_rounded_up_only_beyond_doubt():
     for bound, proved in ((3.0, 3), (3.000001, 3), (3.01, 4)):
         search = new_search(ho.SaturatedProblem(range(9), range(9), epsilon=1, loss="l0"))
-        search.prove(bound)
+        search.prove(Bound(bound, "a claim", None))
         assert search.lower_bound == proved

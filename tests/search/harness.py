@@ -10,7 +10,8 @@ from hybridopt.search.cells.driver import ModeCells, frame_for_modes
 from hybridopt.search.engine.schedule import interleave
 from hybridopt.search.engine.walk import Walk
 from hybridopt.search.gates.driver import GateCells
-from hybridopt.tracking.search import LimitReached, Search
+from hybridopt.tracking.budget import LimitReached
+from hybridopt.tracking.search import Search
 
 
 def new_search(problem, **settings):

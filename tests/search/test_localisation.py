@@ -90,7 +90,9 @@ def test_blocks_never_clear_a_region_that_leaves_out_a_better_fit(seed, count):
     region = Region(theta, root, 0.99 * np.linalg.norm(theta - optimum))
     tree = Assignments(search, frame, region, blocks_around(frame, anchor, count))
     walk = Walk(
-        tree, on_progress=lambda _: None, is_moot=lambda _: tree.has_escaped or search.nodes > 10**5
+        tree,
+        on_progress=lambda _: None,
+        is_moot=lambda _: tree.has_escaped or search.budget.nodes > 10**5,
     )
     interleave(search, [walk])
     is_cleared = walk.is_complete and not tree.has_escaped

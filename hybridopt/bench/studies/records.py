@@ -11,9 +11,8 @@ from filelock import FileLock, Timeout
 
 from hybridopt.core import storage
 from hybridopt.core.errors import InputError
-from hybridopt.core.scoring import score
 from hybridopt.instances._instance import Truth, fit_of
-from hybridopt.problems import Problem
+from hybridopt.problems import Problem, score
 from hybridopt.results.result import Result
 
 RUN_FORMAT, PLAN_FORMAT, FORMAT_VERSION = "hybridopt-run", "hybridopt-plan", 1

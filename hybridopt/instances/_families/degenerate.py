@@ -3,8 +3,7 @@
 import numpy as np
 
 from hybridopt.core import validation
-from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.scoring import OUTLIER
+from hybridopt.core.fit import OUTLIER, Affine, Fit
 from hybridopt.core.types import Floats
 from hybridopt.instances._families import _drawing, outliers, pwa, switching
 from hybridopt.instances._families._drawing import Preset

@@ -20,7 +20,8 @@ from hybridopt.core.status import Status
 from hybridopt.core.types import Floats, Ints
 from hybridopt.mip.program import Program
 from hybridopt.mip.solvers import _solver_thread
-from hybridopt.tracking.search import LimitReached, Search
+from hybridopt.tracking.budget import LimitReached
+from hybridopt.tracking.search import Search
 
 _POLL_SECONDS = 0.05
 
@@ -116,7 +117,7 @@ def solve(
     wants_log: bool = False,
 ) -> Answer:
     """Run the solver, and add its nodes, times and log to the search."""
-    search.check_limits()
+    search.budget.check_limits()
     settings, report, called = search.settings, search.report, time.perf_counter()
     # The log goes to a file: a pipe that nobody drains would block the solver once it is full.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -124,8 +125,8 @@ def solve(
             gap=settings.gap / 4,  # the rest is left for its tolerances
             threads=settings.threads,
             seed=settings.seed % 2_000_000_000,
-            nodes=search.nodes_left,
-            deadline=called + search.seconds_left,
+            nodes=search.budget.nodes_left,
+            deadline=called + search.budget.seconds_left,
             start=start,
             raw=raw or {},
             log=Path(folder, "solver.log") if wants_log else None,
@@ -138,7 +139,7 @@ def solve(
     ended = time.perf_counter()
     report.build_time += (request.began or ended) - called
     report.solver_time += ended - (request.began or ended)
-    search.nodes += answer.nodes
+    search.budget.count(answer.nodes)
     return answer
 
 
@@ -153,7 +154,7 @@ def _watched(backend: Backend, program: Program, request: Request, search: Searc
                 if run.cancel():
                     return Answer(limit=stopped_by)
             if not futures.wait([run], _POLL_SECONDS).done and stopped_by is None:
-                search.check_time()
+                search.budget.check_time()
         except LimitReached as limit:
             stopped_by = limit.status
         except KeyboardInterrupt:

@@ -1,4 +1,4 @@
-"""The search over the rows' labels under squared loss: its constants, and its news."""
+"""The search over labels under squared loss: its constants, and the fits that it finds."""
 
 import math
 
@@ -20,6 +20,8 @@ _MOST_ROWS_SORTED = 200_000
 
 
 class Assignments(Tree):
+    rule = "the labels of rows"
+
     def __init__(
         self,
         search: Search,

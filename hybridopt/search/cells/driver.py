@@ -1,4 +1,4 @@
-"""The search over the modes' cells: its constants, and what to do with its news."""
+"""The search over the modes' cells: its constants, and the fits that it finds."""
 
 import math
 
@@ -24,6 +24,8 @@ def frame_for_modes(search: Search, design: Design) -> Frame:
 
 
 class ModeCells(Tree):
+    rule = "cells of coefficients"
+
     def __init__(
         self,
         search: Search,

@@ -1,4 +1,4 @@
-"""The search over the cones of hinges: its constants, and what to do with its news."""
+"""The search over the cones of hinges: its constants, and the fits that it finds."""
 
 import math
 
@@ -7,22 +7,62 @@ import numpy as np
 from hybridopt.core.design import Design
 from hybridopt.core.rounding import DATA_NOISE
 from hybridopt.fitting.hinges import offer_polished_hinges
+from hybridopt.fitting.reweighting import solve_in_windows, weight_ratio
+from hybridopt.fitting.start import begin_with_heuristic
 from hybridopt.kernels.data import L2
+from hybridopt.search.anytime import rising_targets
 from hybridopt.search.cones.bounds import HingeRows
 from hybridopt.search.cones.descent import search_cones
 from hybridopt.search.cones.nonnegative import EVEN_RATIO
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.cell_state import REPORTED
 from hybridopt.search.engine.frame import entry_error_of, make_frame
-from hybridopt.search.engine.walk import Tree
+from hybridopt.search.engine.schedule import MILLISECOND, Steps, interleave, weighted
+from hybridopt.search.engine.walk import Tree, Walk
 from hybridopt.search.engine.walker import Walker, new_walker
 from hybridopt.tracking.search import Search
 
 # A generator is rounded again at each cut that it comes from.
 _CUTS = 8
+_ALWAYS_SEEN = 10  # a ratio of weights
+
+
+def search_hinges(search: Search) -> None:
+    design = begin_with_heuristic(search)
+    if search.is_exact_fit:
+        return
+    weights = search.problem.weights
+    if weight_ratio(weights) > _ALWAYS_SEEN and weight_ratio(weights) > (seen := _seen(design)):
+        solve_in_windows(search, lambda part: _walk(part, begin_with_heuristic(part)), seen)
+    else:
+        _walk(search, design)
+
+
+def _walk(search: Search, design: Design) -> None:
+    if not search.is_exact_fit:
+        tree = Cones(search, design)
+        rising = weighted(Steps(rising_targets(tree)), 1 / 10, 200 * MILLISECOND)
+        interleave(search, [Walk(tree), rising])
+
+
+def _seen(design: Design) -> float:
+    """The widest ratio of weights that is safe.
+
+    The bounds take a direction for a tie when its weighted size is about 1e-13 of the whole, or
+    within the noise of an offset. A light row shrinks its direction, and so does one that is
+    unusually close to its neighbour. Rows that are nearly on one hyperplane in several columns
+    are too many to inspect here, so the bounds themselves look out for what weights hide.
+    """
+    closeness = 1.0
+    for column in design.basis.matrix:
+        if len(gaps := np.diff(np.unique(column))):
+            closeness = min(closeness, len(gaps) ** 2 * gaps.min() / gaps.sum())
+    room = closeness / (1e-8 + 1e4 * DATA_NOISE * design.basis.offset.max())
+    return float(np.clip(room**design.loss.power, _ALWAYS_SEEN, 1e14))
 
 
 class Cones(Tree):
+    rule = "cones of hinges"
     collecting_work = 2000
 
     def __init__(self, search: Search, design: Design) -> None:

@@ -7,15 +7,36 @@ import numpy as np
 
 from hybridopt.core.design import Design
 from hybridopt.core.fit import Fit
-from hybridopt.fitting.covers import closest_modes, offer_cover
+from hybridopt.fitting.covers import begin_cover, closest_modes, offer_cover
 from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.search.cover.descent import BRANCH_ROW, search_covers
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.cell_state import REPORTED
-from hybridopt.search.engine.schedule import Activity
+from hybridopt.search.engine.schedule import MILLISECOND, Activity, Steps, interleave
 from hybridopt.search.engine.walk import Tree, Walk
 from hybridopt.search.engine.walker import Walker, new_walker
+from hybridopt.tracking.bounds import Bound
 from hybridopt.tracking.search import Search
+
+_FIRST_WORK = 1000 * MILLISECOND
+
+
+def find_cover(search: Search) -> None:
+    """The tree is quick with few modes, however many rows; sets of rows with few rows."""
+    design = begin_cover(search)
+    interleave(search, [Steps(rising_counts(search, design, _FIRST_WORK))])
+    if search.is_closed:
+        return
+    from hybridopt.enumeration import set_cover  # SciPy is slow to import
+
+    rows, width = len(design.y), len(design.limit)
+    sample = 8 * width
+    while sample < rows and set_cover.fits_in_memory(sample, width) and not search.is_closed:
+        set_cover.bound_by_sample(search, design, sample)
+        sample += sample // 2
+    if not search.is_closed and set_cover.fits_in_memory(rows, width):
+        set_cover.cover_by_sets(search, design)
+    interleave(search, [Steps(rising_counts(search, design))])
 
 
 def rising_counts(
@@ -29,7 +50,7 @@ def rising_counts(
         if not walk.is_complete:
             break
         if search.lower_bound <= modes < search.objective:
-            search.message = f"rounding hides whether {modes} modes can hold every row"
+            search.explain(f"rounding hides whether {modes} modes can hold every row")
             break
     return True
 
@@ -45,8 +66,8 @@ class Covers(Tree):
     def bytes_a_walker(self) -> int:
         return 32 * len(self._design.y)
 
-    def to_user(self, cost: float) -> float:
-        return cost
+    def as_bound(self, cost: float) -> Bound:
+        return Bound(cost, "which tube holds each row", self._design.box)
 
     def cutoff(self) -> float:
         return math.ceil(self.search.cutoff()) if self.search.best else math.inf

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hybridopt.core.design import LOSS_POWER, Design
+from hybridopt.core.design import Design
 from hybridopt.core.rounding import EPS
 from hybridopt.core.types import Floats, Ints
 from hybridopt.enumeration import row_sets
 from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.kernels.data import Data
 from hybridopt.kernels.mode_sums import BLOCK, sum_runs
+from hybridopt.tracking.bounds import Bound
 
 # Whitening amplifies rounding by its condition number, which this ridge keeps below about 1e4.
 _RIDGE = 1e-8
@@ -68,8 +69,8 @@ class Frame:
     def from_user(self, cost: float) -> float:
         return max(cost / self.design.cost_scale - self.fixed_cost, 0.0)
 
-    def to_user(self, cost: float) -> float:
-        return (cost + self.fixed_cost) * self.design.cost_scale
+    def as_bound(self, cost: float, rule: str) -> Bound:
+        return Bound((cost + self.fixed_cost) * self.design.cost_scale, rule, self.design.box)
 
 
 def whitening(columns: Floats) -> tuple[Floats, Floats]:
@@ -128,8 +129,7 @@ def _reduced(design: Design) -> tuple[Design, float]:
     fixed_cost = 0.0
     if not design.basis.intercept and (is_zero := ~design.basis.matrix.any(axis=0)).any():
         sizes = np.abs(design.y[is_zero])
-        losses = np.minimum(sizes, design.epsilon) ** LOSS_POWER[design.loss]
-        losses = sizes > design.epsilon if design.loss == "l0" else losses
+        losses = design.loss.of(sizes, design.epsilon)
         fixed_cost = float(design.weights[is_zero] @ losses) * (1 - len(sizes) * EPS)
         design = on_rows(design, np.flatnonzero(~is_zero))
     if len(design.y) <= _MOST_ROWS_MERGED:

@@ -14,7 +14,8 @@ from hybridopt.fitting.start import begin
 from hybridopt.kernels.alternation import alternate
 from hybridopt.search.engine.frame import Frame
 from hybridopt.search.engine.schedule import MILLISECOND, Activity, Job
-from hybridopt.tracking.search import SLICE_OPERATIONS, Search
+from hybridopt.tracking.budget import SLICE_OPERATIONS
+from hybridopt.tracking.search import Search
 
 
 def best_modes(search: Search, design: Design) -> Floats:
@@ -27,7 +28,9 @@ def offer_polished(search: Search, frame: Frame, theta: Floats) -> None:
     """Offer switching or saturated modes, after some alternation. Overwrites `theta`."""
     design = frame.design
     if len(design.y) > 0:
-        alternate(frame.data, theta, search.next_slice(fit_operations(design), are_nodes=False))
+        alternate(
+            frame.data, theta, search.budget.next_slice(fit_operations(design), are_nodes=False)
+        )
     search.offer(Fit(design.to_data(theta)))
 
 

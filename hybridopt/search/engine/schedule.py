@@ -10,7 +10,8 @@ from collections.abc import Callable, Generator, Sequence
 
 from hybridopt.core import clock
 from hybridopt.core.status import Status
-from hybridopt.tracking.search import LimitReached, Search
+from hybridopt.tracking.budget import LimitReached
+from hybridopt.tracking.search import Search
 
 # A job runs with no lock. It returns its last step, which gets the lock and returns the work done.
 Job = Callable[[], Callable[[], float]]
@@ -138,7 +139,7 @@ class _Schedule:
             raise self._error
 
     def _help(self) -> None:
-        clock.adopt(self._search.clock)
+        clock.adopt(self._search.budget.clock)
         try:
             self._serve()
         except BaseException as error:
@@ -171,7 +172,7 @@ class _Schedule:
         for activity in sorted(self._turns, key=lambda a: (a.delay > self._work, self._turns[a])):
             if self._has_ended():
                 return None
-            self._search.check_limits()
+            self._search.budget.check_limits()
             if self._work > 1e3 * MILLISECOND * self._search.settings.work_limit:
                 raise LimitReached(Status.TIME_LIMIT)
             if activity.delay > self._work and self._running > 0:

@@ -4,6 +4,7 @@ import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,8 +14,17 @@ from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.frame import Frame
 from hybridopt.search.engine.schedule import MILLISECOND, SERIAL_WORK, Activity, Job, threads_for
 from hybridopt.search.engine.stack import Stack
-from hybridopt.search.engine.walker import Walker, note_position, split
-from hybridopt.tracking.search import LimitReached, Search
+from hybridopt.search.engine.walker import (
+    Subtree,
+    Walker,
+    note_position,
+    resumed,
+    split,
+    subtree_of,
+)
+from hybridopt.tracking.bounds import Bound
+from hybridopt.tracking.budget import LimitReached
+from hybridopt.tracking.search import Search
 
 # Each thread has a copy of the rows. Beyond two, the copies must fit in about this.
 _MOST_BYTES = 1 << 30
@@ -25,7 +35,8 @@ MOST_PATH_BYTES = 1 << 30
 class Tree(ABC):
     """A kernel and its constants. Costs are in the frame's units."""
 
-    collecting_work = 0  # per row, if most slices bring news
+    rule: str  # what it branches on
+    collecting_work = 0  # per row, if most slices bring fits to collect
 
     def __init__(self, search: Search, frame: Frame) -> None:
         self.search, self.frame = search, frame
@@ -48,8 +59,17 @@ class Tree(ABC):
     def cutoff(self) -> float:
         return self.frame.from_user(self.search.cutoff())
 
-    def to_user(self, cost: float) -> float:
-        return self.frame.to_user(cost)
+    def as_bound(self, cost: float) -> Bound:
+        return self.frame.as_bound(cost, self.rule)
+
+
+@dataclass(frozen=True, eq=False)
+class OpenPart:
+    """What a pass has left to do, as plain data. It means something only in the same frame."""
+
+    subtrees: list[Subtree]
+    dropped: float  # a bound on the rest of the tree
+    has_skipped: bool
 
 
 class Walk(Activity):
@@ -105,6 +125,18 @@ class Walk(Activity):
                 is_finished[walker.root] = False
         return is_finished
 
+    def open_part(self) -> OpenPart:
+        """Call it while no job is running."""
+        walkers = self.walkers if self._has_started else [self._tree.start()]
+        return OpenPart([*map(subtree_of, walkers)], self._dropped, self._has_skipped)
+
+    def resume(self, part: OpenPart) -> None:
+        """Go on from where another pass over the same tree stood, and not from the root."""
+        root = self._tree.start()
+        for subtree in part.subtrees:
+            self._add(resumed(subtree, like=root))
+        self._has_started, self._dropped, self._has_skipped = True, part.dropped, part.has_skipped
+
     def claim(self, work: int) -> Job | None:
         if not self._has_started:
             self._has_started = True
@@ -112,8 +144,8 @@ class Walk(Activity):
         if not self._idle:
             return None
         walker, cutoff = self._idle.pop(), min(self._target, self._tree.cutoff())
-        nodes = int(min(self._search.nodes_left, 2**62))
-        # Taking news costs a pass over the rows, which a slice must outweigh.
+        nodes = int(min(self._search.budget.nodes_left, 2**62))
+        # Collecting fits costs a pass over the rows, which a slice must outweigh.
         work = max(
             work, min(self._tree.collecting_work * len(walker.table.ids), int(200 * MILLISECOND))
         )
@@ -125,7 +157,7 @@ class Walk(Activity):
         return job
 
     def _prove(self) -> None:
-        self._search.prove(self._tree.to_user(self.bound))
+        self._search.prove(self._tree.as_bound(self.bound))
 
     def _add(self, walker: Walker) -> None:
         self.walkers.append(walker)
@@ -134,7 +166,7 @@ class Walk(Activity):
     def _pause(self, walker: Walker, outcome: int, cutoff: float) -> float:
         cursor = walker.stack.cursor
         work = float(cursor[st.WORK]) + (0.3 * MILLISECOND if outcome >= st.LEAF else 0.0)
-        self._search.nodes += int(cursor[st.NODES])
+        self._search.budget.count(cursor[st.NODES])
         self.work += work
         self._dropped = min(self._dropped, cutoff, self._tree.collect_fits(walker, outcome))
         if outcome == st.FINISHED:
@@ -162,4 +194,4 @@ class Walk(Activity):
         stack.marks[depth, st.TAKEN] = stack.marks[depth, st.CHILDREN]
         self._dropped = min(self._dropped, float(stack.costs[depth, st.BOUND]))
         self._has_skipped = True
-        self._search.message = "some branches were too deep for memory, and kept their bounds"
+        self._search.explain("some branches were too deep for memory, and kept their bounds")

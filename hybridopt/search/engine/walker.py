@@ -1,10 +1,11 @@
-"""The arrays of one thread's part of a tree search."""
+"""The arrays of one thread's part of a tree search, and that part as plain data."""
 
-import copy
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hybridopt.core.types import Floats, Ints
 from hybridopt.search.engine import stack as st
@@ -12,6 +13,12 @@ from hybridopt.search.engine.cell_state import Scratch
 from hybridopt.search.engine.cells import CHUNK, CLAIMS, FACE, WHOLE
 from hybridopt.search.engine.row_table import NEVER_BANNED, RowTable
 from hybridopt.search.engine.stack import Stack
+
+# What is left of a walker's part: the path to its node, and the order and state of the rows. It
+# holds neither the data nor any object, so `numpy.savez` can write it.
+Subtree = dict[str, NDArray[Any]]
+
+_ROW_STATE = ("ids", "masks", "banned_at")
 
 
 @dataclass(eq=False)
@@ -84,6 +91,27 @@ def note_position(walker: Walker) -> None:
     walker.root = int(stack.marks[1, st.GROUP]) if stack.cursor[st.DEPTH] > 0 else -1
 
 
+def subtree_of(walker: Walker) -> Subtree:
+    """A copy, of a walker that is not running."""
+    path = {name: array.copy() for name, array in walker.stack._asdict().items()}
+    return path | {name: getattr(walker.table, name).copy() for name in _ROW_STATE}
+
+
+def resumed(subtree: Subtree, like: Walker) -> Walker:
+    """A walker that takes over the arrays of `subtree`. `like` is any other of the same tree."""
+    values, positions = like.table.values, np.empty_like(like.table.ids)
+    positions[like.table.ids] = np.arange(len(positions))
+    table = RowTable(
+        values=values.take(positions[subtree["ids"]], axis=1),
+        picked=np.empty_like(like.table.picked),
+        **{name: subtree[name] for name in _ROW_STATE},
+    )
+    stack = Stack._make(subtree[name] for name in Stack._fields)
+    walker = Walker(table, stack, Scratch._make(array.copy() for array in like.scratch))
+    note_position(walker)
+    return walker
+
+
 def split(walker: Walker) -> Walker | None:
     """A copy that takes over the later children of the shallowest node that has any waiting."""
     depths = _waiting_depths(walker.stack)
@@ -93,7 +121,7 @@ def split(walker: Walker) -> Walker | None:
     kept = (node[st.TAKEN] + node[st.CHILDREN]) // 2
     if len(depths) == 1 and kept == node[st.TAKEN]:
         return None
-    part = copy.deepcopy(walker)
+    part = resumed(subtree_of(walker), like=walker)
     part.stack.cursor[st.DEPTH] = depth
     part.stack.marks[depth, st.TAKEN] = node[st.CHILDREN] = kept
     note_position(part)

@@ -1,4 +1,4 @@
-"""The search over a PWA gate's cells: its constants, and what to do with its news."""
+"""The search over a PWA gate's cells: its constants, and the fits that it finds."""
 
 import math
 from collections import deque
@@ -21,6 +21,7 @@ _MOST_CONFLICTS = 256
 
 
 class GateCells(Tree):
+    rule = "cells of the gate"
     collecting_work = 2000
 
     def __init__(self, search: Search, design: Design, few_rows: int | None = None) -> None:

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import block_diag
 
+from hybridopt.core.fit import least_of
 from hybridopt.core.rounding import EPS
-from hybridopt.core.scoring import least_of
 from hybridopt.core.types import Bools, Floats
 from hybridopt.search.assign.bounds import Region
 from hybridopt.search.engine.frame import Frame
@@ -120,7 +120,7 @@ class Anchor:
         excess = (math.sqrt(cutoff) + drift) ** 2 - base
         pairs, bound = self._pairs(1), 0.0
         while (shrunk := self._shrink(pairs := _within(pairs, current), excess)) is not None:
-            search.check_time()
+            search.budget.check_time()
             if shrunk.square <= 0:
                 return None
             least = math.sqrt(max(base + excess - shrunk.square, 0.0)) - drift

@@ -45,7 +45,7 @@ class _Attempt:
     def steps(self) -> Generator[Activity, None, bool]:
         search, frame = self._search, self._frame
         anchor = Anchor(frame, frame.from_design(best_modes(search, frame.design)))
-        search.check_time()
+        search.budget.check_time()
         if (region := anchor.region()) is None:
             return False
         cutoff = frame.from_user(search.cutoff())
@@ -101,7 +101,8 @@ class _Attempt:
 
     def _prove(self, *, inside: float = 0.0, outside: float = 0.0) -> None:
         self._inside, self._outside = max(self._inside, inside), max(self._outside, outside)
-        self._search.prove(self._frame.to_user(min(self._inside, self._outside)))
+        least = min(self._inside, self._outside)
+        self._search.prove(self._frame.as_bound(least, "a region, and blocks of rows outside it"))
 
 
 def _block_counts(anchor: Anchor, region: Region) -> tuple[int, int]:

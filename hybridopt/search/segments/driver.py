@@ -8,13 +8,17 @@ import math
 
 import numpy as np
 
-from hybridopt.core.design import LOSS_POWER, Design
+from hybridopt.core.design import Design
 from hybridopt.core.fit import Fit
+from hybridopt.core.losses import Loss
 from hybridopt.core.types import Floats, Ints
 from hybridopt.fitting.refit import fit_modes
 from hybridopt.search.engine.frame import make_frame
 from hybridopt.search.segments.paths import Breaks, extend_paths
-from hybridopt.tracking.search import SLICE_OPERATIONS, Search
+from hybridopt.tracking.budget import SLICE_OPERATIONS
+from hybridopt.tracking.search import Search
+
+_RULE = "shortest paths over intervals of breaks"
 
 
 class BreakSearch:
@@ -36,7 +40,7 @@ class BreakSearch:
         rest = np.zeros((len(low), design.modes + 1))
         rest[1:, 0] = rest[:-1, -1] = np.inf
         # Sums ignore a box, and are too coarse to tell paths apart that nearly tie.
-        use_sums = design.loss == "l2" and search.box is None
+        use_sums = design.loss is Loss.L2 and search.box is None
         while True:
             low, high, rest = _divided(low, high, rest, 96 if use_sums else 24)
             first, last = self._cuts[low], self._cuts[high]
@@ -47,7 +51,7 @@ class BreakSearch:
             )
             if forward.paid[-1, -1] < cutoff:
                 self._offer((low + high)[_shortest(forward)] // 2)
-            search.prove(self._frame.to_user(min(forward.paid[-1, -1], cutoff)))
+            search.prove(self._frame.as_bound(min(forward.paid[-1, -1], cutoff), _RULE))
             is_exact = bool((low == high).all())
             if search.is_closed or forward.paid[-1, -1] >= cutoff or (is_exact and not use_sums):
                 return
@@ -56,7 +60,7 @@ class BreakSearch:
             rest[forward.paid + rest >= cutoff] = np.inf
             alive = rest.min(axis=1) < np.inf
             if not (alive[0] and alive[-1]):
-                search.prove(self._frame.to_user(cutoff))
+                search.prove(self._frame.as_bound(cutoff, _RULE))
                 return
             low, high, rest, use_sums = (
                 low[alive],
@@ -72,18 +76,18 @@ class BreakSearch:
         frame, cursor = self._frame, np.zeros(2, np.int64)
         least, work = self._design.min_size, int(SLICE_OPERATIONS)
         while cursor[0] < len(breaks.first):
-            self._search.check_limits()
+            self._search.budget.check_limits()
             extend_paths(
                 frame.data, breaks, least, frame.moment_error, use_sums, cutoff, cursor, work
             )
-            self._search.nodes += 1
+            self._search.budget.count(1)
         return breaks
 
     def _offer(self, cuts: Ints) -> None:
         """Offer the modes between these cuts, after moving each cut to where they fit best."""
         design, labels = self._design, np.empty(len(self._order), np.int64)
         for is_last in (False, False, True):
-            self._search.check_time()
+            self._search.budget.check_time()
             sizes = np.diff(self._cuts[cuts])
             labels[self._order] = np.repeat(np.arange(design.modes), sizes)
             theta = fit_modes(design, labels)
@@ -103,10 +107,7 @@ class BreakSearch:
         for k in range(1, len(cuts) - 1):
             allowed = self._cuts[cuts[k - 1] : cuts[k + 1] + 1]
             values = self._values[:, allowed[0] : allowed[-1]]
-            losses = (
-                np.abs(values[-2] - theta[k - 1 : k + 1] @ values[:-2])
-                ** LOSS_POWER[self._design.loss]
-            )
+            losses = self._design.loss.of(np.abs(values[-2] - theta[k - 1 : k + 1] @ values[:-2]))
             costs = np.r_[0.0, np.cumsum(values[-1] * (losses[0] - losses[1]))][
                 allowed - allowed[0]
             ]

@@ -8,7 +8,6 @@ with a smaller weight. Which of the two loses less depends on the data, so each 
 import copy
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -25,8 +24,12 @@ def weight_ratio(weights: Floats) -> float:
 def solve_in_windows(search: Search, solve: Callable[[Search], None], ratio: float) -> None:
     """Solve with weights that differ by at most `ratio`, from the heaviest down, until closed."""
     for weights in itertools.islice(_windows(search.problem.weights, ratio), _MOST_WINDOWS):
-        if not search.is_closed:
-            _solve_with(search, solve, weights)
+        if search.is_closed:
+            return
+        lighter = copy.copy(search.problem)  # a new one would work out another edge for its tube
+        vars(lighter).update(weights=weights)
+        with search.nested(lighter, is_relaxation=True, gap=search.settings.gap / 4) as inner:
+            solve(inner)
 
 
 def _windows(weights: Floats, ratio: float) -> Iterator[Floats]:
@@ -36,29 +39,3 @@ def _windows(weights: Floats, ratio: float) -> Iterator[Floats]:
         if not (left_out := weights[(weights > 0) & (weights < least)]).size:
             return
         least = left_out[left_out >= left_out.max() / ratio**0.25].min()
-
-
-def _solve_with(search: Search, solve: Callable[[Search], None], weights: Floats) -> None:
-    problem, nodes, passed_on = copy.copy(search.problem), search.nodes, None
-    vars(problem).update(weights=weights)
-
-    def pass_on(inner: Search) -> None:
-        nonlocal passed_on
-        if inner.best is not passed_on and inner.best is not None:
-            passed_on = inner.best
-            search.offer(inner.best[0])
-        search.nodes = nodes + inner.nodes
-        search.prove(min(inner.lower_bound, inner.objective))
-
-    def watch(inner: Search) -> None:
-        pass_on(inner)
-        search.check_time()
-
-    settings = replace(search.settings, gap=search.settings.gap / 4, node_limit=search.nodes_left)
-    lighter = Search(problem, settings, search.options, watch)
-    if search.best is not None:
-        lighter.offer(search.best[0])
-    try:
-        solve(lighter)
-    finally:
-        pass_on(lighter)

@@ -7,23 +7,22 @@ import numpy as np
 
 from hybridopt.core import compensated
 from hybridopt.core.fit import Affine
+from hybridopt.core.losses import Loss
 from hybridopt.core.types import Floats
 from hybridopt.fitting.refit import fit_modes
+from hybridopt.fitting.reweighting import solve_in_windows, weight_ratio
 from hybridopt.fitting.standardise import make_design
-from hybridopt.methods._reweighting import solve_in_windows, weight_ratio
 from hybridopt.tracking.search import Search
-
-# Weights this far apart leave a bound enough digits for the default gap.
-_WIDEST_RATIO = {"l1": 1e6, "l2": 1e12}
 
 
 def try_again(search: Search, solve: Callable[[Search], None]) -> None:
-    problem = search.problem
-    if problem.loss == "l0" or search.best is None or search.box is not None:
+    problem, widest = search.problem, search.problem._loss.widest_weight_ratio
+    if problem._loss is Loss.L0 or search.best is None or search.box is not None:
         return
     _refine(search)
-    if problem.kind != "hinge" and weight_ratio(problem.weights) > _WIDEST_RATIO[problem.loss]:
-        solve_in_windows(search, solve, _WIDEST_RATIO[problem.loss])
+    # The search for hinges has tried such windows already.
+    if search.best[0].signs is None and weight_ratio(problem.weights) > widest:
+        solve_in_windows(search, solve, widest)
         _refine(search)
 
 
@@ -33,7 +32,7 @@ def _refine(search: Search) -> None:
     for _ in range(3):
         if search.is_closed or search.best is None:
             return
-        search.check_time()
+        search.budget.check_time()
         fit, labels = search.best[0], search.best[1].labels
         if fit.signs is None:
             errors = compensated.residuals(fit.modes, problem.X, problem.y, labels.clip(0))[0]

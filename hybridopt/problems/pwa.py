@@ -1,0 +1,161 @@
+"""Piecewise-affine regression: a linear gate picks each row's mode from its columns."""
+
+import numbers
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hybridopt.core import exact, validation
+from hybridopt.core.errors import InputError, unknown
+from hybridopt.core.fit import Affine, Fit, first_row_order, least_of, of_labels
+from hybridopt.core.rounding import EPS
+from hybridopt.core.types import Floats, Ints
+from hybridopt.problems._base import BY_LABEL, Finding, Problem, first_rows
+
+NO_GATE = "no gate gives every mode min_size rows"
+
+
+class PWAProblem(Problem):
+    """Minimise the weighted sum of each row's loss under the mode that a linear gate picks.
+
+    The gate is argmax_k (w_k.x + b_k), with no row on a boundary.
+
+    Args:
+        modes: how many affine functions to fit.
+        loss: "l2" for squared residuals, or "l1" for absolute ones.
+        min_size: the fewest rows that a mode may hold, whatever their weight.
+        split_on: the columns that the gate sees, by name or by index; all by default.
+    """
+
+    kind = "pwa"
+    _title = "piecewise-affine"
+    _size_argument = "modes"
+    _fit_parts = ("gate",)
+    _has_regions = True
+    min_size: int
+    split_on: tuple[int, ...]
+
+    def __init__(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        modes: int = 2,
+        loss: str = "l2",
+        weights: ArrayLike | None = None,
+        min_size: int = 0,
+        split_on: Iterable[int | str] | int | str | None = None,
+        feature_names: Sequence[str] | None = None,
+        target_name: str | None = None,
+    ) -> None:
+        super().__init__(X, y, weights, feature_names, target_name)
+        vars(self).update(
+            modes=self._as_modes(modes),
+            loss=validation.as_choice("loss", loss, ("l2", "l1")),
+            intercept=True,
+            min_size=validation.as_integer("min_size", min_size, 0),
+            split_on=_as_columns(split_on, self.feature_names),
+        )
+
+    def _arguments(self) -> dict[str, Any]:
+        return {
+            "modes": self.modes,
+            "loss": self.loss,
+            "min_size": self.min_size,
+            "split_on": list(self.split_on),
+        }
+
+    @property
+    def _gate(self) -> tuple[tuple[int, ...], int]:
+        return self.split_on, self.min_size
+
+    def _why_infeasible(self, radius: float | None) -> str | None:
+        return NO_GATE if self.min_size * self.modes > len(self.y) else None
+
+    def _residuals(self, fit: Fit) -> tuple[Ints, Floats] | None:
+        """The gate's labels must be the same however its sums are rounded."""
+        if (gate := fit.gate) is None or not gate.is_finite():
+            return None
+        if np.count_nonzero(gate.coef) > np.count_nonzero(gate.coef[:, self.split_on]):
+            return None
+        values = gate(self.X)
+        error = 0.5 * (len(self.split_on) + 1) * EPS * gate.magnitude(self.X)
+        labels = least_of(-values)[0]
+        contenders = np.count_nonzero(values + error >= (values - error).max(axis=0))
+        smallest = np.bincount(labels, minlength=self.modes).min()
+        if contenders == len(labels) and smallest >= self.min_size:
+            return labels, of_labels(fit.modes.distances(self.X, self.y), labels)
+        return None
+
+    def _in_stable_order(self, fit: Fit, labels: Ints) -> tuple[Fit, Ints]:
+        assert fit.gate is not None
+        order = first_row_order(labels == np.arange(self.modes)[:, None])
+        return Fit(fit.modes.reordered(order), fit.gate.reordered(order)), np.argsort(order)[labels]
+
+    def _rescored(self, fit: Fit, labels: Ints, *, is_free: bool) -> tuple[Fraction, Finding]:
+        return self._summed_exactly(BY_LABEL, lambda r: (self._exact_sizes(fit, r, labels), True))
+
+    def _findings(self, fit: Fit, labels: Ints) -> Iterator[Finding]:
+        assert fit.gate is not None
+        wins = np.zeros(len(labels), bool)
+        for rows in exact.parts(len(labels)) if fit.gate.is_finite() else ():
+            scores = exact.evaluate(fit.gate, self.X[rows]).whole
+            own = scores[labels[rows], np.arange(scores.shape[1])]
+            wins[rows] = (scores >= own).sum(axis=0) == 1
+        wrong = first_rows(~wins)
+        claim = "the gate gives each row its label, with no row on a boundary"
+        yield claim, wrong and f"the gate does not strictly give the label of {wrong}"
+        if len(self.split_on) < self.X.shape[1]:
+            stray = np.setdiff1d(np.flatnonzero(fit.gate.coef.any(axis=0)), self.split_on)
+            names = ", ".join(self.feature_names[j] for j in stray) or None
+            yield "the gate uses only the columns in split_on", names and f"the gate uses {names}"
+        if least := self.min_size:
+            fewest = int(np.bincount(labels, minlength=self.modes).min())
+            failure = f"a mode has {fewest} rows, but min_size is {least}"
+            yield f"each mode has at least {least} rows", failure if fewest < least else None
+
+    @classmethod
+    def _predict(cls, fit: Fit, X: Floats) -> Floats:
+        return of_labels(fit.modes(X), cls._label_new_rows(fit, X, None, {}))
+
+    @classmethod
+    def _label_new_rows(
+        cls, fit: Fit, X: Floats, y: Floats | None, arguments: Mapping[str, Any]
+    ) -> Ints:
+        assert fit.gate is not None
+        return np.asarray(fit.gate(X).argmax(axis=0))
+
+    def _grown(self, fit: Fit) -> Fit:
+        assert fit.gate is not None
+        behind = fit.gate.reordered(np.zeros(self.modes - len(fit.modes.coef), np.int64))
+        lag = 1.0 + fit.gate.magnitude(self._largest[0][None]).max()
+        gate = fit.gate.joined(Affine(behind.coef, behind.intercept - lag))
+        return Fit(super()._grown(fit).modes, gate)
+
+
+def _as_columns(
+    split_on: Iterable[int | str] | int | str | None, names: tuple[str, ...]
+) -> tuple[int, ...]:
+    if split_on is None:
+        return tuple(range(len(names)))
+    is_single = isinstance(split_on, str) or not isinstance(split_on, Iterable)
+    entries: list[Any] = [split_on] if is_single else list(split_on)  # type: ignore[arg-type]
+    if not entries:
+        raise InputError("split_on is empty; name at least one column, or pass None for all")
+    return tuple(sorted({_as_column(entry, names) for entry in entries}))
+
+
+def _as_column(entry: Any, names: tuple[str, ...]) -> int:
+    if isinstance(entry, str):
+        if entry not in names:
+            raise unknown("split_on column", entry, names)
+        if names.count(entry) > 1:
+            raise InputError(f"split_on names {entry!r}, but several columns have that name")
+        return names.index(entry)
+    is_index = isinstance(entry, numbers.Integral) and not isinstance(entry, bool)
+    if not is_index or not 0 <= entry < len(names):
+        raise InputError(f"split_on has {entry!r}; column indices run from 0 to {len(names) - 1}")
+    return int(entry)

@@ -1,0 +1,94 @@
+"""Switching regression: each row belongs to whichever mode fits it best."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hybridopt.core import compensated, exact, validation
+from hybridopt.core.fit import Fit, first_row_order, least_of, of_labels
+from hybridopt.core.rounding import LARGEST_FORGIVEN
+from hybridopt.core.types import Bools, Floats, Ints
+from hybridopt.problems._base import BY_LABEL, Finding, Problem
+from hybridopt.problems._scoring import residual_rounding
+
+
+class SwitchingProblem(Problem):
+    """Minimise the weighted sum of each row's loss under its closest mode.
+
+    Args:
+        modes: how many affine functions to fit.
+        loss: "l2" for squared residuals, or "l1" for absolute ones.
+        intercept: whether each mode has a constant term.
+    """
+
+    kind = _title = "switching"
+    _size_argument = "modes"
+    _is_mixture = True
+
+    def __init__(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        modes: int = 2,
+        loss: str = "l2",
+        intercept: bool = True,
+        weights: ArrayLike | None = None,
+        feature_names: Sequence[str] | None = None,
+        target_name: str | None = None,
+    ) -> None:
+        super().__init__(X, y, weights, feature_names, target_name)
+        vars(self).update(
+            modes=self._as_modes(modes),
+            loss=validation.as_choice("loss", loss, ("l2", "l1")),
+            intercept=validation.as_flag("intercept", intercept),
+        )
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"modes": self.modes, "loss": self.loss, "intercept": self.intercept}
+
+    def _residuals(self, fit: Fit) -> tuple[Ints, Floats]:
+        sizes = fit.modes.distances(self.X, self.y)
+        return least_of(sizes) if fit.labels is None else (fit.labels, of_labels(sizes, fit.labels))
+
+    def _precise_residuals(self, fit: Fit, labels: Ints) -> tuple[Ints, Floats]:
+        if fit.labels is not None:
+            return super()._precise_residuals(fit, labels)
+        return least_of(np.abs(compensated.residuals(fit.modes, self.X, self.y)))
+
+    def _in_stable_order(self, fit: Fit, labels: Ints) -> tuple[Fit, Ints]:
+        """Rows that several modes fit equally well, to rounding, take the lowest number."""
+        if self.modes == 1:
+            return fit, labels
+        sizes = fit.modes.distances(self.X, self.y)
+        sizes -= sizes.min(axis=0)
+        holds = sizes <= 2 * LARGEST_FORGIVEN * self._largest[1]
+        if np.count_nonzero(holds) > len(labels):
+            sizes = np.abs(compensated.residuals(fit.modes, self.X, self.y))
+            holds = sizes <= sizes.min(axis=0) + residual_rounding(self, fit.modes)
+        order = first_row_order(holds & (holds.sum(axis=0) == 1))
+        return Fit(fit.modes.reordered(order)), least_of(~holds[order])[0]
+
+    def _rescored(self, fit: Fit, labels: Ints, *, is_free: bool) -> tuple[Fraction, Finding]:
+        if not is_free:
+            return self._summed_exactly(
+                BY_LABEL, lambda r: (self._exact_sizes(fit, r, labels), True)
+            )
+        # Modes tie within rounding. Results of format 1 allowed up to 16 times as much of it.
+        ties = 16 * residual_rounding(self, fit.modes).max(axis=0)
+
+        def of_rows(rows: slice) -> tuple[exact.Scaled, Bools]:
+            values, own = exact.evaluate(fit.modes, self.X[rows]), labels[rows]
+            every = exact.distance(values, exact.scaled(self.y[rows]))
+            least = every.whole.min(axis=0)
+            excess = exact.Scaled(every.whole[own, np.arange(len(own))] - least, every.bits)
+            return exact.Scaled(least, every.bits), excess.rounded() <= ties[rows]
+
+        return self._summed_exactly("each row's label is its closest mode", of_rows)
+
+    @classmethod
+    def _predict(cls, fit: Fit, X: Floats) -> Floats:
+        return fit.modes(X).T
