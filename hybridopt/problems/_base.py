@@ -129,7 +129,7 @@ class Problem:
 
     @property
     def _loss(self) -> Loss:
-        return LOSSES[self.loss]
+        return LOSSES[validation.as_choice("loss", self.loss, tuple(LOSSES))]
 
     # What the searches and the models need to know
 
