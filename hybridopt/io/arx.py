@@ -90,10 +90,8 @@ class ARX:
                 raise InputError(f"y must have the first {lag} values, but has {len(known)}")
             length = len(u) if steps is None else lag + validation.as_integer("steps", steps, 1)
             limits.check_shape("the run", (length,))
-            u, y = (
-                u if u is None else u[:length],
-                np.r_[known[:lag], np.zeros(max(length - lag, 0))],
-            )
+            u = u if u is None else u[:length]
+            y = np.r_[known[:lag], np.zeros(max(length - lag, 0))]
         return self._simulate(result, _experiments(u, y))
 
     def score(self, model: Any, u: Any, y: Any) -> Scores:
@@ -110,34 +108,30 @@ class ARX:
         return Scores(len(X), *one_step, *free_run)
 
     def _lags(self, inputs: int) -> list[range]:
+        """Those of the output, and then of each input."""
         for name, given in (("nb", self.nb), ("delay", self.delay)):
             if np.ndim(given) and np.size(given) != inputs:
                 raise InputError(f"{name} has {np.size(given)} entries, for {inputs} inputs")
-        orders = zip(
-            np.broadcast_to(self.nb, inputs), np.broadcast_to(self.delay, inputs), strict=True
-        )
+        counts, delays = np.broadcast_to(self.nb, inputs), np.broadcast_to(self.delay, inputs)
+        orders = [(self.na, 1), *zip(counts, delays, strict=True)]
         return [range(delay, delay + count) for count, delay in orders]
 
     def _lag(self, inputs: int) -> int:
-        return max([self.na, *(lags[-1] for lags in self._lags(inputs) if lags)])
+        return max((lags[-1] for lags in self._lags(inputs) if lags), default=0)
 
     def _names(self, inputs: Sequence[str], output: str) -> list[str]:
-        series = [
-            (output, range(1, self.na + 1)),
-            *zip(inputs, self._lags(len(inputs)), strict=True),
-        ]
+        series = zip([output, *inputs], self._lags(len(inputs)), strict=True)
         return [f"{name}_lag{lag}" for name, lags in series for lag in lags]
 
     def _rows(self, experiments: list[_Experiment]) -> tuple[Floats, Floats, Any]:
         inputs = experiments[0][0].shape[1]
-        lags, first = [range(1, self.na + 1), *self._lags(inputs)], self._lag(inputs)
+        lags, first = self._lags(inputs), self._lag(inputs)
         if not any(lags):
             raise InputError("there is no regressor: na is 0, and so is nb or there is no input")
         if (longest := max(len(y) for _, y in experiments)) <= first:
             raise InputError(f"lags of up to {first} need more than {longest} samples in a row")
-        limits.check_shape(
-            "the regressors", (sum(len(y) for _, y in experiments), sum(map(len, lags)))
-        )
+        shape = (sum(len(y) for _, y in experiments), sum(map(len, lags)))
+        limits.check_shape("the regressors", shape)
         parts, start = [], 0
         for u, y in experiments:
             times = np.arange(first, len(y))
@@ -160,11 +154,8 @@ class ARX:
         X = result._columns_of(self._rows([experiment])[0])
         fit, na, past = result._fit(), self.na, X[0, : self.na].copy()
         functions = fit.modes if fit.gate is None else fit.modes.joined(fit.gate)
-        driven, on_past = (
-            functions.intercept + X[:, na:] @ functions.coef[:, na:].T,
-            functions.coef[:, :na],
-        )
-        modes = len(fit.modes.coef)
+        driven = functions.intercept + X[:, na:] @ functions.coef[:, na:].T
+        on_past, modes = functions.coef[:, :na], len(fit.modes.coef)
         for at, values in enumerate(driven):
             values = values + on_past @ past
             if fit.signs is not None:
@@ -188,9 +179,8 @@ def errors_of(errors: Floats, target: Floats) -> tuple[float, float]:
 def _result_of(model: Any) -> Result:
     result = getattr(model, "result_", model)
     if not isinstance(result, Result):
-        raise InputError(
-            f"model must be a Result or a fitted estimator, not {type(model).__name__}"
-        )
+        given = type(model).__name__
+        raise InputError(f"model must be a Result or a fitted estimator, not {given}")
     return result
 
 

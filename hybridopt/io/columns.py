@@ -54,9 +54,7 @@ def as_numbers(texts: Texts, is_missing: Bools, mark: str) -> Floats:
             plain = present if mark == "." else np.strings.replace(present, ",", ".")
             values[~is_missing] = plain.astype(np.float64)
             return values
-    values[~is_missing] = [
-        np.nan if (v := number(c, mark)) is None else v for c in present.tolist()
-    ]
+    values[~is_missing] = [number(cell, mark) for cell in present.tolist()]  # None becomes NaN
     return values
 
 

@@ -8,8 +8,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-import charset_normalizer
-
 from hybridopt.core.errors import InputError
 from hybridopt.io.cells import is_number
 from hybridopt.io.layout import SPACES, Layout, Record
@@ -35,6 +33,8 @@ def read_text(content: bytes, source: str, layout: Layout) -> tuple[Iterator[Rec
 
 def _decoded(content: bytes, source: str, encoding: str | None) -> str:
     if encoding is None:
+        import charset_normalizer  # slow to import, and a stored instance needs no guess
+
         # Every table has digits, and only the wide encodings write those with zero bytes.
         known = _WIDE if 10 * content.count(0) > len(content) else _NARROW
         guesses = charset_normalizer.from_bytes(content, cp_isolation=known, threshold=100)
@@ -93,9 +93,8 @@ def _likeliest_delimiter(text: str, layout: Layout) -> str:
         for cells in rows:
             digits[len(cells)] += sum(sum(map(str.isdigit, c)) for c in cells if is_number(c))
         del digits[1]
-        return max(digits.values(), default=0), 2 * sum(len(cells) > 1 for cells in rows) >= len(
-            rows
-        )
+        are_most_split = 2 * sum(len(cells) > 1 for cells in rows) >= len(rows)
+        return max(digits.values(), default=0), are_most_split
 
     candidates = [d for d in _DELIMITERS if d != layout.decimal or '"' in sample]
     best = max(candidates, key=rating)

@@ -56,16 +56,11 @@ class Selection:
                 f"{table.source} has only the column {names[target]!r} of numbers; a regression "
                 "needs two. See --delimiter, or --na for a series"
             )
-        roles: dict[str, set[int | None]] = {
-            "the target": {target},
-            "a feature": {*features},
-            "the weights": {weights},
-        }
-        for j in {target, weights} - {None}:
+        roles = {"the target": [target], "a feature": features}
+        roles["the weights"] = [] if weights is None else [weights]
+        for j in {target, *roles["the weights"]}:
             if len(held := [role for role, columns in roles.items() if j in columns]) > 1:
-                raise InputError(
-                    f"column {names[j or 0]!r} cannot be both {' and '.join(held[:2])}"
-                )
+                raise InputError(f"column {names[j]!r} cannot be both {' and '.join(held[:2])}")
         return replace(
             self,
             target=names[target],

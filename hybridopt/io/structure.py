@@ -29,7 +29,7 @@ def find_structure(top: list[Record], source: str, layout: Layout, delimiter: st
     # A last column may be mostly empty, and one stray cell must not make a column.
     width = max(w for w, count in widths.items() if 3 * count > max(widths.values()))
     if layout.header is None:
-        header, start = _Guess(top, body, width, source, layout, delimiter).header_and_start()
+        header, start = _HeaderGuess(top, body, width, source, layout, delimiter).find()
     else:
         header = next((record for record in top if record.line == layout.header), None)
         if layout.header and header is None:
@@ -95,26 +95,25 @@ def _has_row_names(body: list[Record]) -> bool:
     return all(record.is_quoted or not is_quantity(record.cells[0]) for record in body)
 
 
-class _Guess:
-    def __init__(
-        self,
-        top: list[Record],
-        body: list[Record],
-        width: int,
-        source: str,
-        layout: Layout,
-        delimiter: str,
-    ) -> None:
-        self._top, self._body, self._width = top, body, width
-        self._source, self._layout, self._delimiter = source, layout, delimiter
-        self._missing = MISSING | set(layout.missing)
-        counts = Counter(j for r in body for j, cell in enumerate(r.cells) if is_quantity(cell))
-        self._numeric = [j for j in range(width) if 2 * counts[j] >= len(body)]
+@dataclass
+class _HeaderGuess:
+    top: list[Record]
+    body: list[Record]  # those of `top` that are surely data
+    width: int
+    source: str
+    layout: Layout
+    delimiter: str
 
-    def header_and_start(self) -> tuple[Record | None, int]:
-        top, layout = self._top, self._layout
+    def __post_init__(self) -> None:
+        self._missing = MISSING | set(self.layout.missing)
+        counts = Counter(j for r in self.body for j, c in enumerate(r.cells) if is_quantity(c))
+        self._numeric = [j for j in range(self.width) if 2 * counts[j] >= len(self.body)]
+
+    def find(self) -> tuple[Record | None, int]:
+        """The header, and the position of the first record of data."""
+        top, layout = self.top, self.layout
         if layout.first_line is not None:
-            start = top.index(self._body[0])
+            start = top.index(self.body[0])
             above = [record for record in top[:start] if self._could_be_header(record)]
             return next(iter(above), None), start
         start = next((at for at, record in enumerate(top) if self._is_data(record)), len(top) - 1)
@@ -135,26 +134,26 @@ class _Guess:
 
     def _is_data(self, record: Record) -> bool:
         cells = self._cells(record)
-        is_whole = len(record.cells) >= self._width or not self._delimiter
-        is_whole &= self._delimiter != SPACES or len(record.cells) == self._width
+        is_whole = len(record.cells) >= self.width or not self.delimiter
+        is_whole &= self.delimiter != SPACES or len(record.cells) == self.width
         is_numeric = all(cell in self._missing or is_quantity(cell) for cell in cells)
-        is_titled = len(trimmed(record.cells)) == 1 < self._width and not is_number(record.cells[0])
+        is_titled = len(trimmed(record.cells)) == 1 < self.width and not is_number(record.cells[0])
         has_value = any(map(is_number, cells)) or all(c in self._missing for c in record.cells)
         return is_whole and is_numeric and has_value and not (is_titled or _is_comment(record))
 
     def _could_be_header(self, record: Record) -> bool:
         """Between spaces, a title has any number of words. Otherwise a wrong count is an error."""
-        names = _names(record, self._delimiter)
-        if len(names) == self._width:
-            return sum(map(bool, names)) > 1 or self._width <= 2
-        if len(names) == self._width - 1 and len(record.cells) < self._width:
+        names = _names(record, self.delimiter)
+        if len(names) == self.width:
+            return sum(map(bool, names)) > 1 or self.width <= 2
+        if len(names) == self.width - 1 and len(record.cells) < self.width:
             # One name over two columns is a title, unless decimal commas may have split one.
-            is_title = len(names) == 1 and (self._delimiter != "," or self._has_points())
-            return not is_title or _has_row_names(self._body)
-        return self._delimiter != SPACES and sum(map(bool, names)) > 1 and not _is_comment(record)
+            is_title = len(names) == 1 and (self.delimiter != "," or self._has_points())
+            return not is_title or _has_row_names(self.body)
+        return self.delimiter != SPACES and sum(map(bool, names)) > 1 and not _is_comment(record)
 
     def _has_points(self) -> bool:
-        return not all(record.cells[-1].isdigit() for record in self._body)
+        return not all(record.cells[-1].isdigit() for record in self.body)
 
     def _has_numbers_for_names(self, record: Record) -> bool:
         """Years or wavelengths beside a name, or the 0, 1, 2 that pandas writes by default."""
@@ -162,16 +161,16 @@ class _Guess:
         whole = [int(value) for value in values if value is not None and value.is_integer()]
         if len(whole) < max(len(values), 2) or whole != sorted(set(whole)):
             return False
-        if len(whole) < self._width:
+        if len(whole) < self.width:
             is_counted = whole == list(range(len(whole))) and not record.cells[0]
             has_name = any(cell and not is_number(cell) for cell in record.cells)
-            return is_counted or (has_name and self._delimiter != SPACES)
-        later = [cell for row in self._body if row is not record for cell in self._cells(row)]
+            return is_counted or (has_name and self.delimiter != SPACES)
+        later = [cell for row in self.body if row is not record for cell in self._cells(row)]
         are_whole = sum(cell.lstrip("-").isdigit() for cell in later)
         is_written_whole = all(cell.isdigit() for cell in self._cells(record))
-        if whole == list(range(self._width)) and is_written_whole and 4 * are_whole < len(later):
+        if whole == list(range(self.width)) and is_written_whole and 4 * are_whole < len(later):
             raise InputError(
-                f"line {record.line} of {self._source} could be a header or data; "
+                f"line {record.line} of {self.source} could be a header or data; "
                 f"pass --header {record.line} or --header 0"
             )
         return False

@@ -13,8 +13,9 @@ from hybridopt.core import limits
 from hybridopt.core.errors import InputError, unknown
 from hybridopt.core.types import Floats, Ints
 from hybridopt.core.validation import LARGEST_VALUE, describe_unusable
-from hybridopt.io import cells as cl
+from hybridopt.io.cells import MISSING, is_number, is_quantity, number
 from hybridopt.io.columns import Texts, as_numbers, decimal_mark, marks_in
+from hybridopt.io.delimited import read_text
 from hybridopt.io.layout import Layout, Record
 from hybridopt.io.structure import Structure, find_structure, trimmed, unequal_lengths
 from hybridopt.io.workbook import is_workbook, read_workbook
@@ -39,11 +40,9 @@ class Table:
     @property
     def names(self) -> tuple[str, ...]:
         """The headings, with colN where one would not tell its column from the others."""
-        unusable = {
-            "",
-            *(name for at, name in enumerate(self.headings) if name in self.headings[:at]),
-        }
-        return tuple(f"col{j}" if n in unusable else n for j, n in enumerate(self.headings, 1))
+        repeated = {name for at, name in enumerate(self.headings) if name in self.headings[:at]}
+        numbered = enumerate(self.headings, 1)
+        return tuple(f"col{j}" if n in repeated or not n else n for j, n in numbered)
 
     @property
     def has_row_names(self) -> bool:
@@ -85,10 +84,10 @@ class Table:
     def is_text(self, column: int) -> bool:
         """Not even one cell is meant as a number. With one, the rest are its column's faults."""
         values, missing = self.cells[:, column], self._missing
-        if any(map(cl.is_quantity, values[:50].tolist())):
+        if any(map(is_quantity, values[:50].tolist())):
             return False
         present = set(values.tolist()) - missing
-        return bool(present) and not any(map(cl.is_quantity, present))
+        return bool(present) and not any(map(is_quantity, present))
 
     def numbers(self, columns: Sequence[int], *, keep_missing: bool = False) -> Floats:
         """One a column of the result. A missing value is an error, or if it is kept, NaN."""
@@ -96,7 +95,7 @@ class Table:
 
     @property
     def _missing(self) -> frozenset[str]:
-        return cl.MISSING | set(self.layout.missing)
+        return MISSING | set(self.layout.missing)
 
     def _column(self, column: int, keep_missing: bool) -> Floats:
         texts = self.cells[:, column]
@@ -108,7 +107,7 @@ class Table:
             f"column {self.names[column]!r} of {self.source}",
         )
         values = as_numbers(texts, is_missing, mark)
-        is_missing |= np.isin(values, [v for m in self.layout.missing if (v := cl.number(m, "."))])
+        is_missing |= np.isin(values, [v for m in self.layout.missing if (v := number(m, "."))])
         values[is_missing] = np.nan
         is_bad = ~(np.abs(values) <= LARGEST_VALUE) & ~(is_missing & keep_missing)
         if not is_bad.any():
@@ -128,9 +127,9 @@ class Table:
         raise InputError(f"{self.source} has {fault} at {where}{hint}")
 
     def _remedy(self, cell: str, row: int) -> str:
-        if cl.is_number(cell):
+        if is_number(cell):
             return "; a column must keep to one decimal mark, which --decimal names"
-        if cl.is_quantity(cell) and not cell.startswith("#"):
+        if is_quantity(cell) and not cell.startswith("#"):
             return "; remove units and symbols from the cells"
         flags = ["--missing if it marks a missing value"]
         flags += ["--header or --first-line if it is above the data"] * (row < 20)
@@ -143,14 +142,11 @@ def parse_table(content: bytes, source: str, layout: Layout | None = None) -> Ta
     if is_workbook(content):
         records, delimiter = read_workbook(content, source, layout.sheet), ""
     else:
-        from hybridopt.io.delimited import read_text
-
         records, delimiter = read_text(content, source, layout)
     if (last := layout.last_line) is not None:
         records = itertools.takewhile(lambda record: record.line <= last, records)
-    top = list(
-        itertools.islice(records, _TOP_RECORDS + max(layout.header or 0, layout.first_line or 0))
-    )
+    above = max(layout.header or 0, layout.first_line or 0)
+    top = list(itertools.islice(records, above + _TOP_RECORDS))
     found = find_structure(top, source, layout, delimiter)
     limits.check_shape(source, (1, len(found.names)))
     cells, lines = _body(itertools.chain(top[found.start :], records), found, source, delimiter)
@@ -159,9 +155,8 @@ def parse_table(content: bytes, source: str, layout: Layout | None = None) -> Ta
     kept = [j for j, name in enumerate(found.names) if name or (cells[:, j] != "").any()]
     headings = tuple(found.names[j] for j in kept)
     cells = cells if len(kept) == cells.shape[1] else cells[:, kept]
-    return Table(
-        source, headings, cells, lines, layout, delimiter, bool(found.header_line), found.notes
-    )
+    has_header = bool(found.header_line)
+    return Table(source, headings, cells, lines, layout, delimiter, has_header, found.notes)
 
 
 def _body(
