@@ -79,9 +79,8 @@ def _report(model: str, flags: ClassFlags, **arguments: Any) -> None:
     components = risk.Kernel(**norms) if flags.dim is None else risk.Linear(**norms, dim=flags.dim)
     arguments["delta"], rows = flags.delta, flags.n
     if flags.gap is not None:
-        rows = risk.sample_size(
-            functools.partial(risk.tightest, model, components), flags.gap, **arguments
-        )
+        tightest = functools.partial(risk.tightest, model, components)
+        rows = risk.sample_size(tightest, flags.gap, **arguments)
     found = risk.all_gaps(model, components, n=rows or 0, **arguments)
     best, arguments["n"] = found[0], int(rows or 0)
     if flags.as_json:
@@ -164,9 +163,8 @@ def list_formulas(as_json: options.Json = False) -> None:
         return
     for entry in entries:
         printing.say(f"{entry['name']}({', '.join(entry['arguments'])})")
-        printing.say(
-            *(f"    {key}: {entry[key]}" for key in ("gives", "assumptions", "domain", "source"))
-        )
+        for key in ("gives", "assumptions", "domain", "source"):
+            printing.say(f"    {key}: {entry[key]}")
 
 
 @app.command()

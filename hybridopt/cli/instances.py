@@ -29,30 +29,20 @@ def list_library(
     as_json: options.Json = False,
 ) -> None:
     """List the stored instances that pass every filter."""
-    chosen = instances.names(
-        suite,
-        problem=problem,
-        status=status,
-        min_rows=min_rows,
-        max_rows=max_rows,
-        max_columns=max_columns,
-    )
+    sizes = {"min_rows": min_rows, "max_rows": max_rows, "max_columns": max_columns}
+    chosen = instances.names(suite, problem=problem, status=status, **sizes)
     listing = [_listed(_stored.summary(name)) for name in chosen]
     if as_json:
         printing.print_json({"instances": listing})
         return
-    printing.print_table(
-        ("name", "problem", "suites", "status", "rows", "columns", "best", "bound"),
-        (
-            (
-                *(entry["name"], entry["problem"], ",".join(entry["suites"]), entry["status"]),
-                *(str(entry["rows"]), str(entry["columns"])),
-                *(printing.cost(entry["objective"]), printing.cost(entry["lower_bound"])),
-            )
-            for entry in listing
-        ),
-        text_columns=4,
+    lines = (
+        [entry["name"], entry["problem"], ",".join(entry["suites"]), entry["status"]]
+        + [str(entry[size]) for size in ("rows", "columns")]
+        + [printing.cost(entry[cost]) for cost in ("objective", "lower_bound")]
+        for entry in listing
     )
+    headings = ("name", "problem", "suites", "status", "rows", "columns", "best", "bound")
+    printing.print_table(headings, lines, text_columns=4)
     printing.say("", f"{len(listing)} of {len(instances.names())} instances")
 
 
@@ -91,9 +81,8 @@ def show(
     }
     if isinstance(instance, instances.PartitionInstance):
         facts["multiset"] = ", ".join(map(str, instance.multiset))
-        facts["answer"] = (
-            f"{'yes' if instance.answer else 'no'}; threshold {instance.threshold:.6g}"
-        )
+        answer = "yes" if instance.answer else "no"
+        facts["answer"] = f"{answer}; threshold {instance.threshold:.6g}"
     printing.say(*(f"{key:<10} {value}" for key, value in facts.items() if value))
     if best is not None:
         printing.say("", *printing.fit_lines(problem, best))
@@ -125,7 +114,7 @@ def generate(
     else:
         instance = instances.generate(family, **{"seed": seed} | chosen)
     instances.save(instance, output)
-    printing.say(f"{printing.heading(str(output), instance.problem)}")
+    printing.say(printing.heading(str(output), instance.problem))
 
 
 def _reduction(chosen: dict[str, Any]) -> instances.Instance:

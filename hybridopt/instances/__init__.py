@@ -1,4 +1,7 @@
-"""Instances: the stored library, seeded families, and reductions from the Partition problem."""
+"""Instances: the stored library, seeded families, and reductions from the Partition problem.
+
+`names` lists the library and `load` reads one of its instances. `generate` draws a new one.
+"""
 
 from hybridopt.instances._decide import Decision, decide_partition
 from hybridopt.instances._export import export_suite

@@ -21,14 +21,23 @@ _GAP = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Decision:
+    """What `decide_partition` found.
+
+    Attributes:
+        answer: Whether there is an equal split, or None if the solve did not settle that.
+        subset: With a True, the indices of one part.
+        reason: Why the answer holds, or why there is none.
+        result: The solve of the regression problem.
+    """
+
     answer: bool | None
-    subset: tuple[int, ...] | None  # with a True: the indices of one part
+    subset: tuple[int, ...] | None
     reason: str
     result: Result = field(repr=False)
 
     @property
     def status(self) -> Status:
-        """That of the solve."""
+        """How the solve ended."""
         return self.result.status
 
 
@@ -49,6 +58,7 @@ def decide_partition(
 
     The answer is True only with a subset that was checked in integers, and False only from a
     lower bound that passed `solve`'s checks. Otherwise it is None, and `reason` says why.
+    `kind`, `noisy` and `loss` are as in `partition`, and the rest as in `hybridopt.solve`.
     """
     reduction = reduce(entries, kind, noisy, loss)
     box = _BOX if _catalogue.load(method).PROVES == "box" else None

@@ -22,13 +22,14 @@ def export_suite(
     gate_cuts: float | None = None,
     on_file: Callable[[Path], None] = lambda _: None,
 ) -> dict[str, str]:
-    """Write a model of each instance, SUITE.test that lists them, and SUITE.solu.
-
-    Returns the instances that the formulation has no model of, with the reason.
+    """Write an MPS file of each instance, SUITE.test that lists them, and their optima, SUITE.solu.
 
     Args:
-        gate_cuts: solve a PWA model for at most this many seconds, to write the cuts it needs.
-        on_file: called after each file is written.
+        gate_cuts: Solve a PWA model for at most this many seconds, to write the cuts it needs.
+        on_file: Called after each file is written.
+
+    Returns:
+        The instances that the formulation has no model of, with the reason.
     """
     chosen = _stored.names(suite if suite is not None else "")
     if formulation not in formulation_names():

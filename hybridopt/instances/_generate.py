@@ -14,7 +14,7 @@ _MOST_DECIMALS, _LARGEST_KNOB = 15, 1e12
 
 
 def families() -> dict[str, dict[str, Any]]:
-    """Each family's knobs, with their defaults."""
+    """Each family that `generate` knows, with its settings, called knobs, and their defaults."""
     return {
         name: {knob: parameter.default for knob, parameter in _knobs(module_of(name)).items()}
         for name in registry.names_in(_PACKAGE)
@@ -22,7 +22,12 @@ def families() -> dict[str, dict[str, Any]]:
 
 
 def generate(family: str, seed: int = 0, **knobs: Any) -> Instance:
-    """An instance with its ground truth. The same arguments give the same instance."""
+    """Draw an instance with its ground truth. The same arguments give the same instance.
+
+    Args:
+        family: One of `families()`, such as "pwa".
+        **knobs: Any of that family's settings, such as `rows=500` or `noise=0.5`.
+    """
     module, seed = module_of(family), validation.as_integer("seed", seed, 0)
     known = _knobs(module)
     for name in knobs.keys() - known.keys():

@@ -37,34 +37,50 @@ class Truth:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Instance:
+    """A `problem`, with where it comes from and what is known about it.
+
+    Attributes:
+        optimum: The least cost, or None if that is not proved.
+        best_fit: The best fit known. Its `method` found it.
+        lower_bound: No fit costs less, as `proved_by` showed.
+        truth: For generated data, the model that they were drawn from.
+        generator: The arguments with which `generate` draws it again.
+        data_sha256: The hash of the CSV file that it was loaded from.
+    """
+
     name: str
     problem: Problem
-    optimum: float | None  # None if it is not known
+    optimum: float | None
     description: str = field(repr=False)
     source: str = field(repr=False)
     licence: str = field(repr=False)
-    best_fit: Result | None = field(default=None, repr=False)  # its `method` found it
+    best_fit: Result | None = field(default=None, repr=False)
     lower_bound: float = field(default=0.0, repr=False)
     proved_by: str = field(default="", repr=False)
     suites: tuple[str, ...] = field(default=(), repr=False)
     truth: Truth | None = field(default=None, repr=False)
-    generator: dict[str, Any] | None = field(default=None, repr=False)  # arguments of `generate`
-    data_sha256: str | None = field(default=None, repr=False)  # of the CSV that it was loaded from
+    generator: dict[str, Any] | None = field(default=None, repr=False)
+    data_sha256: str | None = field(default=None, repr=False)
 
     @property
     def status(self) -> str:
+        """Either "optimal", if the optimum is known, or "open"."""
         return status_of(self.optimum)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PartitionInstance(Instance):
-    """`multiset` has two parts of equal sum exactly when the optimum is at most `threshold`."""
+    """A regression problem that answers whether `multiset` has two parts of equal sum.
+
+    It has, and `answer` is True, exactly when the optimum is at most `threshold`. `subset` holds
+    the indices of the larger part of a best split, whose sums differ by `imbalance`.
+    """
 
     multiset: tuple[int, ...]
     answer: bool
     threshold: float
-    subset: tuple[int, ...] = field(repr=False)  # the indices of the larger part of a best split
-    imbalance: int = field(repr=False)  # the difference between that split's sums
+    subset: tuple[int, ...] = field(repr=False)
+    imbalance: int = field(repr=False)
     noisy: bool = field(repr=False)
 
 

@@ -13,7 +13,7 @@ _TRIES = 200
 
 
 def multiset(count: int, bits: int, answer: str = "yes", seed: int = 0) -> tuple[int, ...]:
-    """`count` positive whole numbers below 2**bits.
+    """Draw `count` positive whole numbers below 2**bits, to give to `partition`.
 
     Args:
         answer: "yes" plants an equal split. "no" has none although its sum is even. "off-by-1" and

@@ -66,11 +66,12 @@ def reduce(entries: Iterable[int], kind: str, noisy: bool, loss: str) -> Reducti
 def partition(
     entries: Iterable[int], kind: str = "switching", noisy: bool = False, loss: str = "l2"
 ) -> PartitionInstance:
-    """The reduction of a multiset of positive whole numbers, with its true answer.
+    """A regression problem whose optimum says if these numbers split into two equal sums.
 
     Args:
+        entries: Positive whole numbers. The instance holds the true answer for them.
         kind: "switching", "pwa" or "bounded_error", whose objective counts modes and has no loss.
-        noisy: for "switching", move one target a little, so that no fit is exact.
+        noisy: For "switching", move one target a little, so that no fit is exact.
     """
     reduction = reduce(entries, kind, noisy, loss)
     multiset, problem = reduction.multiset, reduction.problem

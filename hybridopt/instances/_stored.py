@@ -33,8 +33,8 @@ def names(
     """The names in the library, or those that pass every filter given.
 
     Args:
-        suite: one of `SUITES`.
-        problem: a problem's `kind`.
+        suite: One of `SUITES`.
+        problem: A kind of problem, such as "pwa".
         status: "optimal" if the optimum is known, and otherwise "open".
     """
     tests: list[Callable[[dict[str, Any]], bool]] = []
@@ -56,13 +56,12 @@ def names(
     if max_columns is not None:
         widest = validation.as_integer("max_columns", max_columns, 0)
         tests.append(lambda record: len(record["features"]) <= widest)
-    paths = library().glob("*/*.json")
-    every = sorted(path.relative_to(library()).as_posix().removesuffix(".json") for path in paths)
+    every = sorted(f"{path.parent.name}/{path.stem}" for path in library().glob("*/*.json"))
     return [name for name in every if all(test(summary(name)) for test in tests)]
 
 
 def load(name: str | os.PathLike[str]) -> Instance:
-    """An instance by its name in the library, or from the path of its JSON file."""
+    """An instance by its name in the library, such as "real/nile", or from its JSON file."""
     record, table = read(name)
     with storage.decoding(name):
         return _records.decode(record, table)
@@ -78,12 +77,10 @@ def save(instance: Instance, path: str | os.PathLike[str]) -> None:
     data_path = Path(path).with_suffix(".csv")
     if data_path.exists() and data_path.read_bytes() != content and not _is_intact(path):
         raise InputError(f"cannot save to {path}: that would replace the table {data_path}")
-    fields = (
-        f"  {json.dumps(k)}: {json.dumps(v, separators=(',', ':'))}" for k, v in record.items()
-    )
-    text = "{\n" + ",\n".join(fields) + "\n}\n"
+    compact = functools.partial(json.dumps, separators=(",", ":"))
+    fields = ",\n".join(f"  {compact(key)}: {compact(value)}" for key, value in record.items())
     storage.write_bytes(data_path, content)
-    storage.write_bytes(path, text.encode())
+    storage.write_bytes(path, f"{{\n{fields}\n}}\n".encode())
 
 
 def read(name: str | os.PathLike[str]) -> tuple[dict[str, Any], Table]:
@@ -108,6 +105,7 @@ def nearest_names(name: str) -> str:
     return f"{hint}`hybridopt instances list` shows all {len(every)}"
 
 
+@functools.cache
 def library() -> Path:
     return Path(str(resources.files("hybridopt._library")))
 

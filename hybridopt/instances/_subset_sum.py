@@ -11,6 +11,7 @@ from hybridopt.core.types import Ints
 
 # Up to here, every partial sum and its half is a double exactly.
 LARGEST_SUM = 2**53 - 1
+_SUM_RULE = "their sum must be below 2**53, for double precision to hold the data exactly"
 
 _MOST_ENTRIES = 1000
 _MOST_ENTRIES_LISTED, _MOST_BITS = 44, 4 * 10**9
@@ -36,9 +37,6 @@ def as_multiset(entries: Any) -> tuple[int, ...]:
     if sum(checked) > LARGEST_SUM:
         raise InputError(f"the entries of the multiset are too large: {_SUM_RULE}")
     return tuple(checked)
-
-
-_SUM_RULE = "their sum must be below 2**53, for double precision to hold the data exactly"
 
 
 def is_within_reach(count: int, total: int) -> bool:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 import hybridopt as ho
@@ -66,3 +69,12 @@ def test_an_unknown_name_gets_the_nearest(name):
     for call in (ho.instances.load, ho.instances.verify):
         with pytest.raises(ValueError, match="did you mean 'real/nile'"):
             call(name)
+
+
+def test_loading_an_instance_imports_no_slow_library():
+    slow = ("charset_normalizer", "cvxpy", "matplotlib", "openpyxl", "pandas", "pyomo", "scipy")
+    program = (
+        "import sys, hybridopt.cli.main; hybridopt.instances.load('real/nile'); "
+        f"print(sorted(sys.modules.keys() & {slow}))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"

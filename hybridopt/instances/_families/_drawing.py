@@ -12,8 +12,6 @@ from hybridopt.core.types import Floats, Ints
 from hybridopt.instances._instance import OWN_LICENCE, Instance, truth_of
 from hybridopt.problems import Problem
 
-# Each row's value under each mode is held at once.
-
 
 class Preset(NamedTuple):
     """An instance of the stored library."""
@@ -54,6 +52,7 @@ def draw(
 
 
 def check_size(rows: int, width: int) -> None:
+    """Each row's value under each mode is held at once."""
     if rows * width > MOST_ENTRIES:
         raise InputError(f"rows times (columns + modes) must be at most {MOST_ENTRIES:.0e}")
     check_shape("the family", (rows,))

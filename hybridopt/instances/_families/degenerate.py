@@ -1,5 +1,7 @@
 """Data that are far from general position: grids, repeats, collinear columns and bad scaling."""
 
+from functools import partial
+
 import numpy as np
 
 from hybridopt.core import validation
@@ -16,12 +18,16 @@ _STYLES = {
     "collinear": "{} more columns that are sums of the others",
     "scaling": "columns scaled by up to 10^{} each way, with large offsets",
 }
-_KINDS = ("switching", "pwa", "saturated")
+_PLAIN = {
+    "switching": partial(switching.generate, intercept=True),
+    "pwa": partial(pwa.generate, imbalance=1.0),
+    "saturated": partial(outliers.generate, outliers=0.3, epsilon=1.0),
+}
 
 PRESETS = {
     f"{style}-{kind}": Preset((), {"style": style, "problem": kind})
     for style in _STYLES
-    for kind in _KINDS
+    for kind in _PLAIN
 }
 
 
@@ -37,9 +43,8 @@ def generate(
     loss: str = "l2",
 ) -> Instance:
     validation.as_choice("style", style, tuple(_STYLES))
-    plain = _plain(
-        seed, validation.as_choice("problem", problem, _KINDS), rows, columns, noise, loss
-    )
+    draw = _PLAIN[validation.as_choice("problem", problem, tuple(_PLAIN))]
+    plain = draw(seed, rows=rows, columns=columns, noise=noise, loss=loss, decimals=2)
     assert plain.truth is not None
     X, y, labels, fit = plain.problem.X, plain.problem.y, plain.truth.labels, fit_of(plain.truth)
     generator = np.random.default_rng([seed, 4])
@@ -48,9 +53,8 @@ def generate(
         X = np.rint(X * level / 5) + 0.0
         fit = _for_columns(fit, np.eye(columns) * level / 5, np.zeros(columns))
         labels = labels if fit.gate is None else fit.gate(X).argmax(axis=0)
-        y = np.rint(
-            np.where(labels == OUTLIER, y, _drawing.own_values(fit.modes(X), labels) + errors)
-        )
+        moved = _drawing.own_values(fit.modes(X), labels) + errors
+        y = np.rint(np.where(labels == OUTLIER, y, moved))
     elif style == "repeats":
         chosen = generator.integers(-(-rows // level), size=rows)
         X, y, labels = X[chosen], y[chosen], labels[chosen]
@@ -64,22 +68,10 @@ def generate(
             offsets = mixing.diagonal() * 10.0 ** min(level, 6)
         X, fit = X @ mixing + offsets, _for_columns(fit, mixing, offsets)
         X = X.round(2) + 0.0 if style == "collinear" else X
-    degenerate = PROBLEM_CLASSES[problem](X, y + 0.0, **_without_gate_columns(plain))
+    arguments = {k: v for k, v in plain.problem._arguments().items() if k != "split_on"}
+    degenerate = PROBLEM_CLASSES[problem](X, y + 0.0, **arguments)
     about = f"{plain.description} It has {_STYLES[style].format(level)}."
     return _drawing.drawn(degenerate, fit, labels, about)
-
-
-def _plain(seed: int, kind: str, rows: int, columns: int, noise: float, loss: str) -> Instance:
-    knobs = {"rows": rows, "columns": columns, "noise": noise, "loss": loss, "decimals": 2}
-    if kind == "switching":
-        return switching.generate(seed, intercept=True, **knobs)  # type: ignore[arg-type]
-    if kind == "pwa":
-        return pwa.generate(seed, imbalance=1.0, **knobs)  # type: ignore[arg-type]
-    return outliers.generate(seed, outliers=0.3, epsilon=1.0, **knobs)  # type: ignore[arg-type]
-
-
-def _without_gate_columns(plain: Instance) -> dict[str, object]:
-    return {k: v for k, v in plain.problem._arguments().items() if k != "split_on"}
 
 
 def _for_columns(fit: Fit, mixing: Floats, offsets: Floats) -> Fit:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from hybridopt.core.fit import Affine, Fit
+from hybridopt.core.types import Floats
 from hybridopt.instances._families import _arx, _drawing
 from hybridopt.instances._families._drawing import preset
 from hybridopt.instances._instance import Instance
@@ -33,13 +34,11 @@ def generate(
     centres = generator.uniform(-0.15, 0.15, (modes, sum(lags))) / modes
     centres[:, output_lags] = (2 * np.arange(modes) + 1) / modes - 1
     gate = Affine(2 * centres, -np.square(centres).sum(axis=1))
-    X, y, labels = system.run(
-        generator,
-        rows,
-        noise,
-        decimals,
-        lambda _, x: int((gate.coef @ x + gate.intercept).argmax()),
-    )
+
+    def mode_at(_: int, x: Floats) -> int:
+        return int((gate.coef @ x + gate.intercept).argmax())
+
+    X, y, labels = system.run(generator, rows, noise, decimals, mode_at)
     problem = PWAProblem(X, y, modes=modes, loss=loss, feature_names=system.names)
     about = f"An ARX system with {modes} affine modes on convex regions of its regressors."
     return _drawing.drawn(problem, Fit(system.modes, gate), labels, about)
