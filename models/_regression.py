@@ -139,5 +139,5 @@ class PerspectiveRegression(Regression):
 class Builder:
     """A formulation's `build`: how it writes the choices, and how it prices the errors."""
 
-    way: type[Choices]
+    choices: type[Choices]
     errors: type[Regression] = Regression

@@ -15,10 +15,10 @@ class Saturated(Builder):
     def __call__(self, request: ModelRequest) -> BuiltModel:
         design, regression = request.design, self.errors("saturated", request)
         model, epsilon, rows = regression.model, float(design.epsilon), range(len(design.y))
-        choices = self.way(model, np.array(rows), np.array([0, OUTLIER]), request.tick)
+        choices = self.choices(model, np.array(rows), np.array([0, OUTLIER]), request.tick)
         can_fit = _constants.can_fit(design)
         if design.loss is not Loss.L0:
-            regression.state_errors([epsilon] * len(rows), are_scalars=self.way.is_transformed)
+            regression.state_errors([epsilon] * len(rows), are_scalars=choices.is_transformed)
         for row in rows:
             if not can_fit[row]:
                 choices.takes(row, 1).setlb(1)

@@ -19,10 +19,10 @@ class Switching(Builder):
         self, request: ModelRequest, regression: Regression, group_of_row: Ints
     ) -> Choices:
         """Each group takes a mode, and each of its rows pays for its residual there."""
-        design, way = request.design, self.way
-        choices = way(regression.model, group_of_row, np.arange(design.modes), request.tick)
-        largest = regression.big_m if way.is_transformed else None
-        regression.state_errors(largest, are_scalars=way.is_transformed)
+        design, modes = request.design, np.arange(request.design.modes)
+        choices = self.choices(regression.model, group_of_row, modes, request.tick)
+        largest = regression.big_m if choices.is_transformed else None
+        regression.state_errors(largest, are_scalars=choices.is_transformed)
         for row in np.flatnonzero(design.weights).tolist():
             for mode in range(design.modes):
                 regression.charge(choices, int(group_of_row[row]), row, mode)

@@ -107,7 +107,7 @@ class HingeRegressor(_PiecewiseRegressor):
     """A continuous fit: an affine function plus `hinges` terms of plus or minus max(0, affine).
 
     After `fit` it has `result_`, `coef_`, `intercept_`, `signs_` and `labels_`. With one column,
-    `breakpoints_` are its folds, and otherwise None.
+    `breakpoints_` are where its hinges bend, and otherwise None.
     """
 
     hinges: int = 1

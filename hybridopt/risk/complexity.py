@@ -14,12 +14,12 @@ from hybridopt.risk._catalogue import formula
 
 Entropy = Callable[[float], float]
 
-_R = "the Rademacher complexity"
+_COMPLEXITY = "the Rademacher complexity"
 # The integral is taken over this many factors of e. What is left must be negligible.
 _E_FOLDS, _DEEPEST = 150, 70
 
 
-@formula(_R, "thesis, Lemma 9; slides, Theorem 10")
+@formula(_COMPLEXITY, "thesis, Lemma 9; slides, Theorem 10")
 def of_ball(*, n: float, coef_norm: float, x_norm: float) -> float:
     """Linear or kernel functions of norm at most coef_norm, where |x| <= x_norm."""
     return coef_norm * x_norm / math.sqrt(n)
@@ -31,13 +31,13 @@ def of_ball_on_sample(*, n: float, coef_norm: float, trace: float) -> float:
     return coef_norm * math.sqrt(trace) / n
 
 
-@formula(_R, "thesis, (5.7)")
+@formula(_COMPLEXITY, "thesis, (5.7)")
 def chaining(*, entropy: Entropy, n: float, diameter: float, depth: float) -> float:
     """Any class of at most that diameter, at scales that halve depth times."""
     return at_scales(entropy=entropy, n=n, scales=[diameter / 2**j for j in range(int(depth) + 1)])
 
 
-@formula(_R, "thesis, (5.7), at its best depth")
+@formula(_COMPLEXITY, "thesis, (5.7), at its best depth")
 def best_chaining(*, entropy: Entropy, n: float, diameter: float) -> float:
     """Any class of at most that diameter."""
     best, total = diameter, 0.0
@@ -49,7 +49,7 @@ def best_chaining(*, entropy: Entropy, n: float, diameter: float) -> float:
     return best
 
 
-@formula(_R, "slides, Theorem 7")
+@formula(_COMPLEXITY, "slides, Theorem 7")
 def at_scales(*, entropy: Entropy, n: float, scales: Sequence[float]) -> float:
     """Any class whose diameter is at most the first of these decreasing scales."""
     steps = list(scales) if isinstance(scales, Iterable) else []
@@ -60,7 +60,7 @@ def at_scales(*, entropy: Entropy, n: float, scales: Sequence[float]) -> float:
     return float(steps[-1] + 2 * sum(terms))
 
 
-@formula(_R, "thesis, (5.8)")
+@formula(_COMPLEXITY, "thesis, (5.8)")
 def entropy_integral(*, entropy: Entropy, n: float, diameter: float) -> float:
     """Any class of at most that diameter. The integral is numerical; infinite if it diverges."""
     from scipy.integrate import quad

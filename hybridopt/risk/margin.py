@@ -8,22 +8,22 @@ from math import ceil, log, log2, sqrt
 from hybridopt.risk import complexity, entropy, gaps
 from hybridopt.risk._catalogue import formula
 
-_R = "the complexity for gaps.of_margins"
+_COMPLEXITY = "the complexity for gaps.of_margins"
 
 
-@formula(_R, "thesis, Theorem 8")
+@formula(_COMPLEXITY, "thesis, Theorem 8")
 def quadratic_in_classes(*, n: float, classes: float, coef_norm: float, x_norm: float) -> float:
     """Linear or kernel scores of norm at most coef_norm, where |x| <= x_norm."""
     return classes**2 * coef_norm * x_norm / sqrt(n)
 
 
-@formula(_R, "thesis, Theorem 9 and (5.19); slides, Lemma 4 and Theorem 5")
+@formula(_COMPLEXITY, "thesis, Theorem 9 and (5.19); slides, Lemma 4 and Theorem 5")
 def linear_in_classes(*, n: float, classes: float, coef_norm: float, x_norm: float) -> float:
     """Linear or kernel scores of norm at most coef_norm, where |x| <= x_norm; clipped margins."""
     return classes * coef_norm * x_norm / sqrt(n)
 
 
-@formula(_R, "thesis, (5.10) with (5.21)")
+@formula(_COMPLEXITY, "thesis, (5.10) with (5.21)")
 def chained_kernel(
     *, n: float, classes: float, coef_norm: float, x_norm: float, margin: float, depth: float
 ) -> float:
@@ -44,7 +44,7 @@ def covering_gap(
     return gaps.of_covering(log_covering=size, n=n, delta=delta)
 
 
-@formula(_R, "slides, Theorem 8", "beta < 2 and margin <= 1 <= reach")
+@formula(_COMPLEXITY, "slides, Theorem 8", "beta < 2 and margin <= 1 <= reach")
 def chained_small_class(
     *, n: float, classes: float, alpha: float, beta: float, reach: float, margin: float
 ) -> float:
@@ -56,7 +56,7 @@ def chained_small_class(
     return float(constant * size * (sqrt(logarithm) + 1 / (2 * sqrt(logarithm))))
 
 
-@formula(_R, "slides, Theorem 8", "n > classes and margin <= 1 <= reach")
+@formula(_COMPLEXITY, "slides, Theorem 8", "n > classes and margin <= 1 <= reach")
 def chained_quadratic_class(
     *, n: float, classes: float, alpha: float, reach: float, margin: float
 ) -> float:
@@ -66,7 +66,7 @@ def chained_quadratic_class(
     return float(margin * classes**0.75 + chain) / sqrt(n)
 
 
-@formula(_R, "slides, Theorem 8", "beta > 2, n > classes and margin <= 1 <= reach")
+@formula(_COMPLEXITY, "slides, Theorem 8", "beta > 2, n > classes and margin <= 1 <= reach")
 def chained_large_class(
     *, n: float, classes: float, alpha: float, beta: float, reach: float, margin: float
 ) -> float:

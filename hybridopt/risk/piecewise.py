@@ -10,7 +10,7 @@ from hybridopt.risk import complexity
 from hybridopt.risk._catalogue import formula
 from hybridopt.risk.capacity import growth_of_linear_gate
 
-_R = "the complexity for gaps.of_models"
+_COMPLEXITY = "the complexity for gaps.of_models"
 
 
 @formula("the complexity for gaps.of_losses", "not in the sources; proved in the manual")
@@ -22,7 +22,7 @@ def by_labelings(
     return p * coef_norm * x_norm * sqrt(modes / n) + sqrt(growth / (2 * n))
 
 
-@formula(_R, "thesis, (6.9), with the corrected growth function")
+@formula(_COMPLEXITY, "thesis, (6.9), with the corrected growth function")
 def chained(
     *, n: float, modes: float, dim: float, alpha: float, beta: float, depth: float
 ) -> float:
@@ -36,27 +36,27 @@ def chained(
     )
 
 
-@formula(_R, "thesis, (6.10)", "n >= 2")
+@formula(_COMPLEXITY, "thesis, (6.10)", "n >= 2")
 def chained_quadratic_class(*, n: float, modes: float, dim: float, alpha: float) -> float:
     """Polynomial pieces with beta = 2."""
     return float(1 + 3 * _root(modes, dim, alpha) * log2(4 * n) ** 1.5) / sqrt(n)
 
 
-@formula(_R, "thesis, (6.9) and (6.12)", "beta > 2 and n >= 2")
+@formula(_COMPLEXITY, "thesis, (6.9) and (6.12)", "beta > 2 and n >= 2")
 def chained_large_class(*, n: float, modes: float, dim: float, alpha: float, beta: float) -> float:
     """Polynomial pieces."""
     size = sqrt(modes * (dim + 56 * 192**beta * alpha / beta) * (beta + log2(n)))
     return float(n ** (-1 / beta) * (1 + 6 * size * 2 ** (beta - 2) / (2 ** (beta / 2 - 1) - 1)))
 
 
-@formula(_R, "thesis, (6.15), first line", "n >= 2")
+@formula(_COMPLEXITY, "thesis, (6.15), first line", "n >= 2")
 def chained_kernel(*, n: float, modes: float, dim: float, coef_norm: float, x_norm: float) -> float:
     """Linear or kernel pieces of norm at most coef_norm, where |x| <= x_norm."""
     root = _root(modes, dim, (coef_norm * x_norm) ** 2)
     return float(1 + 3 * root * log2(9 * n) ** 1.5) / sqrt(n)
 
 
-@formula(_R, "thesis, (6.15), second line", "n >= 2")
+@formula(_COMPLEXITY, "thesis, (6.15), second line", "n >= 2")
 def chained_kernel_simple(
     *, n: float, modes: float, dim: float, coef_norm: float, x_norm: float
 ) -> float:
@@ -64,7 +64,7 @@ def chained_kernel_simple(
     return float(4 * log2(9 * n) ** 1.5 * _root(modes, dim, (coef_norm * x_norm) ** 2)) / sqrt(n)
 
 
-@formula(_R, "thesis, section 6.3.3, corrected", "n >= 2")
+@formula(_COMPLEXITY, "thesis, section 6.3.3, corrected", "n >= 2")
 def chained_linear(*, n: float, modes: float, dim: float, coef_norm: float, x_norm: float) -> float:
     """Linear pieces of the gate's columns, of norm at most coef_norm, where |x| <= x_norm."""
     pieces = modes * dim * log1p(4 * coef_norm * x_norm * sqrt(n))

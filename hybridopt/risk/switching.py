@@ -9,7 +9,7 @@ from math import log, log1p, log2, sqrt
 from hybridopt.risk import complexity, gaps
 from hybridopt.risk._catalogue import formula
 
-_R = "the complexity for gaps.of_losses"
+_COMPLEXITY = "the complexity for gaps.of_losses"
 
 
 @formula(gaps.GAP, "not in the sources; proved in the manual")
@@ -28,7 +28,7 @@ def covering_gap(
     return 1 / sqrt(n) + sqrt((log_models - log(delta)) / (2 * n))
 
 
-@formula(_R, "thesis, Theorem 13 and (7.6)")
+@formula(_COMPLEXITY, "thesis, Theorem 13 and (7.6)")
 def linear_in_modes(
     *, n: float, modes: float, coef_norm: float, x_norm: float, p: float = 2
 ) -> float:
@@ -36,14 +36,14 @@ def linear_in_modes(
     return modes * p * coef_norm * x_norm / sqrt(n)
 
 
-@formula(_R, "thesis, (7.9)", "2 <= modes < n")
+@formula(_COMPLEXITY, "thesis, (7.9)", "2 <= modes < n")
 def chained_quadratic_class(*, n: float, modes: float, alpha: float, p: float = 2) -> float:
     """Polynomial modes with beta = 2."""
     size = sqrt(2 * alpha * modes * (log(78 * p) + 2.5 * log(n)))
     return (1 + 90 * p * log2(2 * modes) * size * log2(4 * n)) / sqrt(n)
 
 
-@formula(_R, "thesis, after (7.9), corrected", "beta > 2 and 2 <= modes < n")
+@formula(_COMPLEXITY, "thesis, after (7.9), corrected", "beta > 2 and 2 <= modes < n")
 def chained_large_class(
     *, n: float, modes: float, alpha: float, beta: float, p: float = 2
 ) -> float:
@@ -54,7 +54,7 @@ def chained_large_class(
     return float(n ** (-1 / beta) * (1 + constant * size))
 
 
-@formula(_R, "thesis, (7.10)")
+@formula(_COMPLEXITY, "thesis, (7.10)")
 def chained_kernel_to_depth(
     *, n: float, modes: float, coef_norm: float, x_norm: float, depth: float, p: float = 2
 ) -> float:
@@ -63,7 +63,7 @@ def chained_kernel_to_depth(
     return 2**-depth + 36 * size * depth * sqrt(modes / n * _log_plus(15 * 2**depth * size * n))
 
 
-@formula(_R, "thesis, after (7.10), corrected", "n >= 2")
+@formula(_COMPLEXITY, "thesis, after (7.10), corrected", "n >= 2")
 def chained_kernel(
     *, n: float, modes: float, coef_norm: float, x_norm: float, p: float = 2
 ) -> float:
@@ -71,7 +71,7 @@ def chained_kernel(
     return _kernel_chain(n, modes, p * coef_norm * x_norm, finest=1 / sqrt(n))
 
 
-@formula(_R, "thesis, section 7.2.2", "n > sqrt(modes)")
+@formula(_COMPLEXITY, "thesis, section 7.2.2", "n > sqrt(modes)")
 def chained_kernel_for_many_modes(
     *, n: float, modes: float, coef_norm: float, x_norm: float, p: float = 2
 ) -> float:
@@ -79,7 +79,7 @@ def chained_kernel_for_many_modes(
     return _kernel_chain(n, modes, p * coef_norm * x_norm, finest=modes**0.25 / sqrt(n))
 
 
-@formula(_R, "thesis, (7.11), corrected")
+@formula(_COMPLEXITY, "thesis, (7.11), corrected")
 def chained_linear(
     *, n: float, modes: float, dim: float, coef_norm: float, x_norm: float, p: float = 2
 ) -> float:
@@ -91,7 +91,7 @@ def chained_linear(
     )
 
 
-@formula(_R, "thesis, (7.11), corrected, and Jensen's inequality")
+@formula(_COMPLEXITY, "thesis, (7.11), corrected, and Jensen's inequality")
 def chained_linear_simple(
     *, n: float, modes: float, dim: float, coef_norm: float, x_norm: float, p: float = 2
 ) -> float:

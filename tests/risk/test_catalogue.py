@@ -78,6 +78,12 @@ def test_a_cell_of_the_grid(case):
     assert gap == pytest.approx(case["value"], rel=1e-9, abs=0)
 
 
+def test_each_formula_documents_its_arguments():
+    for entry in risk.catalogue().values():
+        lines = entry.function.__doc__.partition("Args:\n")[2].splitlines()
+        assert tuple(line.split(":")[0].strip() for line in lines) == entry.arguments
+
+
 def test_nothing_else_is_in_the_catalogue():
     others = {"switching_gap", "pwa_gap", "margin_gap", "grid_delta", "gaps.held_out"}
     assert risk.catalogue().keys() == {*BY_ID.values(), *others, "complexity.best_chaining"}
