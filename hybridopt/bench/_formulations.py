@@ -1,4 +1,4 @@
-"""The tables of docs/formulations.md."""
+"""The tables of docs/benchmarks/formulations.md."""
 
 import gc
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""`python -m hybridopt.bench.hardness FIGURE.svg` measures what docs/partition.md shows."""
+"""`python -m hybridopt.bench.hardness FIGURE.svg` measures docs/guide/partition.md."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
