@@ -10,6 +10,8 @@ theme:
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections]
 
+extra_css: [style.css]
+
 validation:
   omitted_files: warn
   unrecognized_links: warn
@@ -78,7 +80,7 @@ nav:
       - reference/estimators.md
   - Internals:
       - internals/auto.md
-      - The searches:
+      - The algorithms:
           - internals/searches/assign.md
           - internals/searches/localise.md
           - internals/searches/bnb.md
