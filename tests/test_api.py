@@ -84,7 +84,7 @@ def test_importing_loads_no_solver_and_no_compiler():
     script = "import sys, hybridopt; print(*{name.split('.')[0] for name in sys.modules})"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {
-        "numba",
+        "llvmlite",
         "pyomo",
         "cvxpy",
         "highspy",

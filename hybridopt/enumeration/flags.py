@@ -13,16 +13,16 @@ With points in general position this is the thesis's loop over subsets and their
 
 from typing import NamedTuple
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import hot_loop
+from hybridopt.core.types import Floats, Floats3D, Ints
+from hybridopt.kernels.compiler import hot_loop
 from hybridopt.kernels.elimination import eliminate
 
 DONE, PARTIAL, COMPLETE = 0, 1, 2
 
 
 class Flags(NamedTuple):
-    reduced: Floats  # [k, k:] holds the coordinates left after k picks, one column a point
-    errors: Floats
+    reduced: Floats3D  # [k, k:] holds the coordinates left after k picks, one column a point
+    errors: Floats3D
     picks: Ints
     depth: Ints  # one entry: the pick that moves next
     level: Ints  # -1 for a point at the origin, which no hyperplane puts on a side

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints, Words
-from hybridopt.kernels._jit import entry, kernel
+from hybridopt.core.types import Floats, Floats2D, Ints, Words, Words2D
+from hybridopt.kernels.compiler import entry, kernel
 from hybridopt.kernels.data import L0, L2, Data, row_loss
 from hybridopt.kernels.mode_fit import fit_exactly
 from hybridopt.kernels.moments import cost_at_least
@@ -11,7 +11,7 @@ from hybridopt.kernels.random import mix
 
 
 @entry
-def move_distinct_to_front(sets: Words, position: Ints) -> int:
+def move_distinct_to_front(sets: Words2D, position: Ints) -> int:
     """Keep the first copy of each set, in order; note where each went, and return their number."""
     size = 1
     while size < 2 * len(sets):
@@ -51,9 +51,9 @@ def _members(words: Words, w: Floats, rows: Ints) -> tuple[int, int]:
 @entry
 def bound_sets(
     data: Data,
-    row_moments: Floats,
+    row_moments: Floats2D,
     slack: Floats,
-    sets: Words,
+    sets: Words2D,
     universe: Words,
     later_modes: int,
     min_size: int,

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints, Words
+from hybridopt.core.types import Floats, Floats2D, Ints, Words, Words2D
 from hybridopt.enumeration.flags import COMPLETE, DONE, Flags, advance
-from hybridopt.kernels._jit import entry, hot_loop
+from hybridopt.kernels.compiler import entry, hot_loop
 from hybridopt.kernels.moments import cost_at_least
 from hybridopt.kernels.vectors import dot
 
@@ -21,7 +21,7 @@ class Splitter(NamedTuple):
     second_point: Ints
     tube: bool  # points are the edges of each row's tube, and point 0 must be positive
     ties_are_in: bool  # one set a flag: all points on the hyperplane count as positive
-    moments: Floats  # one column a point; no rows unless the loss is squared
+    moments: Floats2D  # one column a point; no rows unless the loss is squared
     totals: Floats  # the moments of all rows
     slack: Floats
     outlier_cost: Floats  # per point, if `tube`
@@ -29,7 +29,7 @@ class Splitter(NamedTuple):
 
 @hot_loop
 def _flag_bound(
-    flags: Flags, splitter: Splitter, cutoff: float, mask: Floats, sums: Floats, factor: Floats
+    flags: Flags, splitter: Splitter, cutoff: float, mask: Floats, sums: Floats, factor: Floats2D
 ) -> float:
     """A bound on the cost of every split from this flag, from the rows off its hyperplane.
 
@@ -79,7 +79,7 @@ def _pack(flags: Flags, splitter: Splitter, pattern: int, positive: Ints, out: W
 
 @entry
 def collect_splits(
-    flags: Flags, splitter: Splitter, cutoff: float, steps: int, cursor: Ints, out: Words
+    flags: Flags, splitter: Splitter, cutoff: float, steps: int, cursor: Ints, out: Words2D
 ) -> None:
     """Write to `out` the next splits that may cost less than `cutoff`, one of each mirror pair."""
     rank, points, size = len(flags.picks), len(flags.level), len(splitter.slack)

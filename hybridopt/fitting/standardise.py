@@ -11,7 +11,7 @@ from hybridopt.core.losses import Loss
 from hybridopt.core.rounding import COARSEST_NOISE, DATA_NOISE, middle, typical_deviation
 from hybridopt.core.types import Floats, Ints
 from hybridopt.kernels.data import L0, L1, L2, Data
-from hybridopt.kernels.elimination import independent_columns
+from hybridopt.kernels.elimination import mark_independent
 from hybridopt.problems import Problem
 
 KERNEL_LOSSES = {Loss.L0: L0, Loss.L1: L1, Loss.L2: L2}
@@ -131,7 +131,8 @@ def _make_basis(X: Floats, columns: Ints, intercept: bool, *, reduce: bool) -> B
             scale[j] = largest * spread
             offset[at] /= scale[j]
     if reduce:
-        keep = independent_columns(matrix, offset, DATA_NOISE)
+        keep = np.empty(len(matrix), np.bool_)
+        mark_independent(matrix.copy(), DATA_NOISE * (np.abs(matrix) + offset[:, None]), keep)
         keep[0] |= not keep.any()  # with X all zero, one column stays so that there is a theta
         if not keep.all():
             matrix, offset, columns = matrix[keep], offset[keep], columns[keep[first:]]

@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints, Words
-from hybridopt.kernels._jit import entry, hot_loop, kernel
+from hybridopt.core.types import Floats, Floats2D, Ints, Words
 from hybridopt.kernels.box_qp import minimise_in_box
+from hybridopt.kernels.compiler import entry, hot_loop, kernel
 from hybridopt.kernels.data import L0, Data, row_loss
 from hybridopt.kernels.mode_fit import improve, rows_of_mode
 from hybridopt.kernels.random import below, uniform
 from hybridopt.kernels.vectors import copy_matrix, residuals
 
 
+@entry
 @hot_loop
-def assign(data: Data, theta: Floats, labels: Ints, closest: Floats) -> float:
+def assign(data: Data, theta: Floats2D, labels: Ints, closest: Floats) -> float:
     """Give each row its closest mode, or -1 outside the tube; return the cost."""
     w, loss, epsilon = data.w, data.loss, data.epsilon
     residual = np.empty(len(w))
@@ -30,7 +31,7 @@ def assign(data: Data, theta: Floats, labels: Ints, closest: Floats) -> float:
 
 
 @entry
-def alternate(data: Data, theta: Floats, rounds: int) -> float:
+def alternate(data: Data, theta: Floats2D, rounds: int) -> float:
     """Assign and refit until the cost stops falling, at most `rounds` times; return the cost."""
     labels, closest = np.empty(len(data.y), np.int64), np.empty(len(data.y))
     trial, rows = np.empty(theta.shape), np.empty(len(data.y), np.int64)
@@ -73,7 +74,7 @@ def _through_random_rows(
 
 @entry
 def try_starts(
-    data: Data, first: int, stop: int, rounds: int, state: Words, best: Floats, best_cost: Floats
+    data: Data, first: int, stop: int, rounds: int, state: Words, best: Floats2D, best_cost: Floats
 ) -> None:
     """Run starts first..stop-1 for `rounds` rounds each, and keep the best modes in `best`.
 

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from hybridopt.core.types import Bools, Floats
-from hybridopt.kernels._jit import entry, inlined, kernel
+from hybridopt.core.types import Bools, Floats, Floats2D
+from hybridopt.kernels.compiler import inlined, kernel
 from hybridopt.kernels.data import EPS
 
 # Relative to the diagonal. It lets a singular matrix factor, and only shortens a step.
@@ -17,7 +17,7 @@ RIDGE = 1e-13
 
 
 @inlined
-def _half_gradient(gram: Floats, t: Floats, j: int) -> float:
+def _half_gradient(gram: Floats2D, t: Floats, j: int) -> float:
     total = -float(gram[j, len(t)])
     for k in range(len(t)):
         total += gram[j, k] * t[k]
@@ -25,7 +25,7 @@ def _half_gradient(gram: Floats, t: Floats, j: int) -> float:
 
 
 @kernel
-def _newton_step(gram: Floats, t: Floats, free: Bools, factor: Floats, step: Floats) -> None:
+def _newton_step(gram: Floats2D, t: Floats, free: Bools, factor: Floats2D, step: Floats) -> None:
     """The step to the minimum over the free coordinates, by Cholesky's method."""
     p = len(t)
     for j in range(p):
@@ -54,7 +54,7 @@ def _newton_step(gram: Floats, t: Floats, free: Bools, factor: Floats, step: Flo
 
 
 @kernel
-def minimise_in_box(gram: Floats, lower: Floats, upper: Floats, t: Floats) -> None:
+def minimise_in_box(gram: Floats2D, lower: Floats, upper: Floats, t: Floats) -> None:
     """An active-set method. `t` starts inside [lower, upper], which may be infinite."""
     p = len(t)
     free = np.empty(p, np.bool_)
@@ -88,8 +88,8 @@ def minimise_in_box(gram: Floats, lower: Floats, upper: Floats, t: Floats) -> No
         free[released] = True
 
 
-@entry
-def bound_in_box(gram: Floats, rows: int, lower: Floats, upper: Floats, t: Floats) -> float:
+@kernel
+def bound_in_box(gram: Floats2D, rows: int, lower: Floats, upper: Floats, t: Floats) -> float:
     """A lower bound on f over a finite box, from any point t; it is tight at the minimiser.
 
     f is convex, so it lies above its tangent plane at t, whose minimum over the box is taken

@@ -7,8 +7,8 @@ those rows is an outlier of every fit; if it never does, the method ends at the 
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import kernel
+from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.compiler import kernel
 from hybridopt.kernels.data import EPS, Data
 from hybridopt.kernels.elimination import independent_columns
 from hybridopt.kernels.random import uniform
@@ -16,7 +16,7 @@ from hybridopt.kernels.vectors import add_scaled, dot, gather, residuals
 
 
 @kernel
-def _in_basis(inverse: Floats, A: Floats, row: int, sign: float, column: Floats) -> None:
+def _in_basis(inverse: Floats2D, A: Floats2D, row: int, sign: float, column: Floats) -> None:
     p = len(A)
     for k in range(p + 1):
         column[k] = inverse[k, p]
@@ -25,7 +25,7 @@ def _in_basis(inverse: Floats, A: Floats, row: int, sign: float, column: Floats)
 
 
 @kernel
-def _pivot(inverse: Floats, column: Floats, slot: int) -> None:
+def _pivot(inverse: Floats2D, column: Floats, slot: int) -> None:
     for j in range(inverse.shape[1]):
         inverse[slot, j] /= column[slot]
     for k in range(len(inverse)):
@@ -99,13 +99,13 @@ def _largest(values: Floats) -> int:
 
 @kernel
 def _certify(
-    A: Floats,
+    A: Floats2D,
     y: Floats,
     epsilon: float,
     theta: Floats,
     basis: Ints,
     signs: Floats,
-    inverse: Floats,
+    inverse: Floats2D,
     conflict: Ints,
 ) -> int:
     """Check the multipliers afresh. A u = 0 must hold to rounding, like any other tie."""

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from hybridopt.core.types import Floats
-from hybridopt.kernels._jit import inlined
+from hybridopt.core.types import Floats, Floats2D
+from hybridopt.kernels.compiler import inlined
 
 # A loss is named by its power of the residual.
 L0, L1, L2 = 0, 1, 2
@@ -12,7 +12,7 @@ EPS = 2.0**-52
 
 
 class Data(NamedTuple):
-    A: Floats  # (p, n): one working column a row
+    A: Floats2D  # (p, n): one working column a row
     y: Floats
     w: Floats
     offset: Floats  # entry (j, i) of A is uncertain by noise * (|A[j, i]| + offset[j])

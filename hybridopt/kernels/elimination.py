@@ -6,8 +6,8 @@ which columns are dependent, and which rows lie on a hyperplane.
 
 import numpy as np
 
-from hybridopt.core.types import Bools, Floats
-from hybridopt.kernels._jit import entry, hot_loop
+from hybridopt.core.types import Bools, Floats, Floats2D
+from hybridopt.kernels.compiler import entry, hot_loop, kernel
 from hybridopt.kernels.data import EPS
 
 
@@ -33,7 +33,7 @@ def eliminate(
 
 
 @entry
-def mark_independent(columns: Floats, errors: Floats, independent: Bools) -> None:
+def mark_independent(columns: Floats2D, errors: Floats2D, independent: Bools) -> None:
     """Mark each column that is no combination of those before it. Overwrites both inputs."""
     for j in range(len(columns)):
         at, largest = 0, 0.0
@@ -47,8 +47,8 @@ def mark_independent(columns: Floats, errors: Floats, independent: Bools) -> Non
                 eliminate(columns[k], errors[k], columns[j], errors[j], at, columns[k], errors[k])
 
 
-@entry
-def independent_columns(A: Floats, offset: Floats, noise: float) -> Bools:
+@kernel
+def independent_columns(A: Floats2D, offset: Floats, noise: float) -> Bools:
     columns, errors = np.empty(A.shape), np.empty(A.shape)
     for j in range(len(A)):
         for i in range(A.shape[1]):

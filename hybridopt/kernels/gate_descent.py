@@ -8,27 +8,28 @@ import math
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints, Words
-from hybridopt.kernels._jit import entry, hot_loop, inlined, kernel
+from hybridopt.core.types import Floats, Floats2D, Ints, Words
+from hybridopt.kernels.compiler import entry, hot_loop, inlined, kernel
 from hybridopt.kernels.data import Data, row_loss
 from hybridopt.kernels.mode_fit import improve, rows_of_mode
 from hybridopt.kernels.random import below, normal, uniform
-from hybridopt.kernels.vectors import add_scaled, copy, copy_matrix, dot, residuals
+from hybridopt.kernels.vectors import add_scaled, argsort, copy, copy_matrix, dot, residuals
 
 # Gate values closer than this, relatively, may be a tie that rounding has split.
 CLEARANCE = 1e-9
 
 
 @kernel
-def _combine(points: Floats, direction: Floats, out: Floats) -> None:
+def _combine(points: Floats2D, direction: Floats, out: Floats) -> None:
     for i in range(len(out)):
         out[i] = 0.0
     for j in range(len(direction)):
         add_scaled(out, direction[j], points[j])
 
 
+@entry
 @hot_loop
-def label_rows(points: Floats, gate: Floats, skipped: int, labels: Ints, top: Floats) -> None:
+def label_rows(points: Floats2D, gate: Floats2D, skipped: int, labels: Ints, top: Floats) -> None:
     """Each row's winning mode and its gate value, leaving out `skipped` if there is such a mode."""
     values = np.empty(len(top))
     for i in range(len(top)):
@@ -42,7 +43,7 @@ def label_rows(points: Floats, gate: Floats, skipped: int, labels: Ints, top: Fl
 
 
 @kernel
-def _random_plane(points: Floats, rows: Ints, state: Words, plane: Floats) -> None:
+def _random_plane(points: Floats2D, rows: Ints, state: Words, plane: Floats) -> None:
     """A random affine function that vanishes on `rows`."""
     rank = len(plane)
     held = np.zeros((len(rows), rank))
@@ -60,7 +61,9 @@ def _random_plane(points: Floats, rows: Ints, state: Words, plane: Floats) -> No
 
 
 @kernel
-def _move_gate(points: Floats, losses: Floats, min_size: int, state: Words, gate: Floats) -> None:
+def _move_gate(
+    points: Floats2D, losses: Floats2D, min_size: int, state: Words, gate: Floats2D
+) -> None:
     """Move one mode's gate function to the best place on a random line, by a sweep."""
     modes, n = losses.shape
     mode = below(state, modes)
@@ -84,7 +87,7 @@ def _move_gate(points: Floats, losses: Floats, min_size: int, state: Words, gate
         moves = abs(rate[i]) > CLEARANCE
         crossing[i] = -lead[i] / rate[i] if moves else np.inf
         sizes[mode if (rate[i] < 0.0 if moves else lead[i] > 0.0) else rival[i]] += 1
-    order = np.argsort(crossing)
+    order = argsort(crossing)
     cost, best_cost, best_shortfall, best_step = 0.0, np.inf, n * modes, 0.0
     for k in range(n - 1):
         i = order[k]
@@ -118,7 +121,7 @@ def _shortfall(sizes: Ints, min_size: int) -> int:
 
 @kernel
 def _refit(
-    data: Data, points: Floats, gate: Floats, min_size: int, theta: Floats, losses: Floats
+    data: Data, points: Floats2D, gate: Floats2D, min_size: int, theta: Floats2D, losses: Floats2D
 ) -> tuple[int, float]:
     """Fit the modes to the gate's labels; return the shortfall and the cost."""
     modes, n = losses.shape
@@ -139,7 +142,13 @@ def _refit(
 
 @entry
 def descend(
-    data: Data, points: Floats, min_size: int, moves: int, state: Words, gate: Floats, merit: Floats
+    data: Data,
+    points: Floats2D,
+    min_size: int,
+    moves: int,
+    state: Words,
+    gate: Floats2D,
+    merit: Floats,
 ) -> None:
     """Improve `gate` by at most `moves` moves; write its shortfall and cost to `merit`."""
     modes = len(gate)
@@ -166,12 +175,12 @@ def descend(
 @entry
 def try_gates(
     data: Data,
-    points: Floats,
+    points: Floats2D,
     min_size: int,
     starts: int,
     moves: int,
     state: Words,
-    best: Floats,
+    best: Floats2D,
     best_merit: Floats,
 ) -> None:
     """Descend from random gates, and keep the best in `best`.

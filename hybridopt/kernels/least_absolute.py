@@ -6,8 +6,8 @@ u.r - (A u).t. With A u = 0 that bounds every step; in a box, the last term has 
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import kernel
+from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.compiler import kernel
 from hybridopt.kernels.data import EPS, Data
 from hybridopt.kernels.elimination import independent_columns
 from hybridopt.kernels.random import uniform
@@ -40,8 +40,8 @@ def _weighted_quantile(values: Floats, masses: Floats, items: Ints, needed: floa
 
 @kernel
 def simplex(
-    tableau: Floats, target: Floats, w: Floats, typical: float, step: Floats, dual: Floats
-) -> tuple[Ints, Floats]:
+    tableau: Floats2D, target: Floats, w: Floats, typical: float, step: Floats, dual: Floats
+) -> tuple[Ints, Floats2D]:
     """Minimise sum w |target - step . tableau|. Overwrites `tableau`; `typical` sizes a target.
 
     Slot k of the basis holds a row with zero residual, or at first -1 for "step[k] is 0". Row k

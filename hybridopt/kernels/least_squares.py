@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import entry, kernel
+from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.compiler import entry, kernel
 from hybridopt.kernels.data import EPS, Data
 from hybridopt.kernels.elimination import independent_columns
 from hybridopt.kernels.vectors import add_scaled, dot, gather
 
 
 @kernel
-def gram_about(data: Data, rows: Ints, theta: Floats) -> Floats:
+def gram_about(data: Data, rows: Ints, theta: Floats) -> Floats2D:
     """The Gram matrix of the columns and of the residuals at `theta`, as `box_qp` takes it."""
     A, y, w = data.A, data.y, data.w
     p, count = len(theta), len(rows)

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import entry, kernel
 from hybridopt.kernels.box_qp import bound_in_box, minimise_in_box
+from hybridopt.kernels.compiler import entry, kernel
 from hybridopt.kernels.data import EPS, L1, Data
 from hybridopt.kernels.least_absolute import least_absolute
 from hybridopt.kernels.least_squares import gram_about, least_squares

@@ -3,12 +3,12 @@
 A moment vector packs the lower triangle, row by row, of the Gram matrix of the columns and y.
 """
 
-from hybridopt.core.types import Floats
-from hybridopt.kernels._jit import kernel
+from hybridopt.core.types import Floats, Floats2D
+from hybridopt.kernels.compiler import kernel
 
 
 @kernel
-def cost_at_least(moments: Floats, slack: Floats, factor: Floats) -> float:
+def cost_at_least(moments: Floats, slack: Floats, factor: Floats2D) -> float:
     """A lower bound on the least-squares cost of the rows that were summed into `moments`.
 
     The cost is the least v' G v over v = (theta, -1). `slack` is chosen so that the computed

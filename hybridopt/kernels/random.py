@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hybridopt.core.types import Words
-from hybridopt.kernels._jit import inlined, kernel
+from hybridopt.kernels.compiler import inlined, kernel
 
 
 @inlined

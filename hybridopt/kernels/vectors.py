@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import hot_loop, inlined, kernel, summing_loop
+from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.compiler import hot_loop, inlined, kernel, summing_loop
 
 
 @summing_loop
@@ -27,22 +27,43 @@ def copy(target: Floats, source: Floats) -> None:
 
 
 @kernel
-def copy_matrix(target: Floats, source: Floats) -> None:
+def copy_matrix(target: Floats2D, source: Floats2D) -> None:
     for k in range(len(target)):
         copy(target[k], source[k])
 
 
 @inlined
-def residuals(A: Floats, y: Floats, theta: Floats, out: Floats) -> None:
+def residuals(A: Floats2D, y: Floats, theta: Floats, out: Floats) -> None:
     copy(out, y)
     for j in range(len(theta)):
         add_scaled(out, -theta[j], A[j])
 
 
 @kernel
-def gather(A: Floats, rows: Ints) -> Floats:
+def gather(A: Floats2D, rows: Ints) -> Floats2D:
     out = np.empty((len(A), len(rows)))
     for j in range(len(A)):
         for i in range(len(rows)):
             out[j, i] = A[j, rows[i]]
     return out
+
+
+@kernel
+def argsort(keys: Floats) -> Ints:
+    """A stable merge sort, for keys that are not NaN."""
+    n, width = len(keys), 1
+    order, merged = np.empty(n, np.int64), np.empty(n, np.int64)
+    for i in range(n):
+        order[i] = i
+    while width < n:
+        for start in range(0, n, 2 * width):
+            middle, stop = min(start + width, n), min(start + 2 * width, n)
+            left, right = start, middle
+            for at in range(start, stop):
+                is_left = right == stop or (
+                    left < middle and keys[order[left]] <= keys[order[right]]
+                )
+                merged[at] = order[left if is_left else right]
+                left, right = left + is_left, right + (not is_left)
+        order, merged, width = merged, order, 2 * width
+    return order

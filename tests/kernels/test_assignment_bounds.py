@@ -1,4 +1,3 @@
-import numba
 import numpy as np
 import pytest
 
@@ -8,7 +7,6 @@ from hybridopt.search.assign.bounds import examine
 KNOWN, OTHERS, SIZE = 8, 30, 3
 
 
-@numba.njit
 def possible_labels(values, radius):
     """The first rows take the two modes in turn."""
     records, inverses = np.zeros((2, SIZE * SIZE - factors.COUNT)), np.zeros((2, SIZE * SIZE))

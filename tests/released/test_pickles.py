@@ -46,7 +46,7 @@ def test_a_pickle_loads_in_a_program_that_has_not_imported_the_package(name):
 
 def test_importing_the_package_loads_no_heavy_library():
     loaded = _python("import sys, hybridopt, hybridopt.cli.bench; print(*sys.modules)")
-    heavy = {"cvxpy", "jinja2", "matplotlib", "numba", "pandas", "pyomo", "scipy", "sklearn"}
+    heavy = {"cvxpy", "jinja2", "llvmlite", "matplotlib", "pandas", "pyomo", "scipy", "sklearn"}
     assert heavy & set(loaded) == set()
 
 

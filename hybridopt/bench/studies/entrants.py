@@ -48,7 +48,7 @@ class Entrant:
 
     def versions(self) -> dict[str, str]:
         """Of the packages that decide its results."""
-        packages = ["numpy", "scipy", "numba"]
+        packages = ["numpy", "scipy", "llvmlite"]
         solver = self.how.get("method", "").partition(":")[2].lower()
         if solver or "command" in self.how:
             packages += ["pyomo", "cvxpy", _SOLVER_PACKAGES.get(solver, solver)]

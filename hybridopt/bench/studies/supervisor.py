@@ -81,7 +81,7 @@ class _Worker:
     def __init__(self, threads: int) -> None:
         self.threads, self.compiling = threads, 0.0
         self._errors = tempfile.TemporaryFile("a+b")  # noqa: SIM115
-        libraries = ("OMP", "OPENBLAS", "MKL", "NUMBA")
+        libraries = ("OMP", "OPENBLAS", "MKL")
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "hybridopt.bench.studies.worker"],
             stdin=subprocess.PIPE,

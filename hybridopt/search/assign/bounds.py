@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import lean, lean_loop
-from hybridopt.kernels.extrema import least
+from hybridopt.core.types import Floats2D, Floats3D, Ints
+from hybridopt.kernels.compiler import fused_loop, kernel
+from hybridopt.kernels.intrinsics import least
 from hybridopt.search.assign.factors import DOUBT, FIRM, SLIP, STATE, residuals_and_leverages
 
 # Rows are examined this many at a time; most nodes end at their first window.
@@ -22,22 +22,22 @@ WINDOW = 32
 class Region(NamedTuple):
     """The fits with sum_k |root_k (theta_k - centre_k)|^2 <= radius^2, in any order of modes."""
 
-    centre: Floats
-    root: Floats  # upper triangular
+    centre: Floats2D
+    root: Floats3D  # upper triangular
     radius: float  # 0 for no region
 
 
-@lean_loop
+@fused_loop
 def examine(
-    values: Floats,
+    values: Floats2D,
     start: int,
-    records: Floats,
-    inverses: Floats,
+    records: Floats2D,
+    inverses: Floats2D,
     radius: float,
     outlier_room: float,
     epsilon: float,
     masks: Ints,
-    lanes: Floats,
+    lanes: Floats2D,
 ) -> None:
     """Mask the labels that rows from `start` on can have; lanes[0] gets their least added cost.
 
@@ -75,9 +75,9 @@ def examine(
             masks[i] |= 1 << k if is_possible else 0
 
 
-@lean
+@kernel
 def is_inside(
-    region: Region, records: Floats, inverses: Floats, radius: float, work: Floats
+    region: Region, records: Floats2D, inverses: Floats2D, radius: float, work: Floats2D
 ) -> bool:
     """Whether the ellipsoid of FIRM modes lies in the region, by the triangle inequality.
 

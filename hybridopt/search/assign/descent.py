@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import lean, lean_entry
+from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.compiler import entry, kernel
 from hybridopt.kernels.data import Data
 from hybridopt.search.assign import factors as fa
 from hybridopt.search.assign.bounds import WINDOW, Region, examine, is_inside
@@ -29,7 +29,7 @@ class Blocks(NamedTuple):
     entry_error: float
 
 
-@lean_entry
+@entry
 def search_assignments(
     data: Data,
     blocks: Blocks,
@@ -85,9 +85,9 @@ def search_assignments(
     return st.PAUSED
 
 
-@lean
+@kernel
 def _assign(
-    table: RowTable, at: int, records: Floats, costs: Floats, epsilon: float, row: Floats
+    table: RowTable, at: int, records: Floats2D, costs: Floats, epsilon: float, row: Floats
 ) -> None:
     label, size = first_mode(table.masks[at]), len(table.values) - 1
     if label == len(records):
@@ -96,8 +96,8 @@ def _assign(
         fa.add_row(records[label], table.values, at, row[:size])
 
 
-@lean
-def _radius(records: Floats, costs: Floats, limit: float) -> float:
+@kernel
+def _radius(records: Floats2D, costs: Floats, limit: float) -> float:
     """Raise the node's bound, and return sqrt(D), widened for rounding.
 
     A FREE mode keeps the cost that was last proved for it.
@@ -111,7 +111,7 @@ def _radius(records: Floats, costs: Floats, limit: float) -> float:
     return math.sqrt(max(((math.sqrt(limit) + drift) / (1.0 - doubt)) ** 2 - total, 0.0))
 
 
-@lean
+@kernel
 def _propagate(
     data: Data,
     blocks: Blocks,
@@ -192,8 +192,8 @@ def _propagate(
     return True
 
 
-@lean
-def _plain_cost(records: Floats, size: int) -> float:
+@kernel
+def _plain_cost(records: Floats2D, size: int) -> float:
     total = 0.0
     for k in range(len(records)):
         total += records[k, size * size - 1]

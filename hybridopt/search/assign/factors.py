@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from hybridopt.core.types import Floats
-from hybridopt.kernels._jit import lean, lean_loop
+from hybridopt.core.types import Floats, Floats2D
+from hybridopt.kernels.compiler import fused_loop, kernel
 from hybridopt.kernels.data import EPS
 
 # Positions in a mode's record, counted from its end.
@@ -20,8 +20,8 @@ STALE, FIRM, FREE = 0.0, 1.0, 2.0
 _LARGEST_DOUBT = 1e-4
 
 
-@lean
-def add_row(record: Floats, values: Floats, at: int, row: Floats) -> None:
+@kernel
+def add_row(record: Floats, values: Floats2D, at: int, row: Floats) -> None:
     size = len(row)
     weight = values[size, at]
     for j in range(size):
@@ -45,7 +45,7 @@ def add_row(record: Floats, values: Floats, at: int, row: Floats) -> None:
                 return
 
 
-@lean
+@kernel
 def refresh(record: Floats, inverse: Floats, size: int, entry_error: float) -> None:
     """Invert U, one column a row of `inverse`, and size the rounding errors.
 
@@ -79,7 +79,7 @@ def refresh(record: Floats, inverse: Floats, size: int, entry_error: float) -> N
         record[SLIP] = 2.0 * doubt * terms
 
 
-@lean
+@kernel
 def has_dependent_rows(record: Floats, size: int) -> bool:
     """Whether the mode seems to have more rows than rank, and so may have a cost worth proving."""
     rank = 0
@@ -88,8 +88,8 @@ def has_dependent_rows(record: Floats, size: int) -> bool:
     return bool(record[COUNT] > rank)
 
 
-@lean_loop
-def _combine(values: Floats, start: int, factors: Floats, out: Floats) -> None:
+@fused_loop
+def _combine(values: Floats2D, start: int, factors: Floats, out: Floats) -> None:
     last = len(factors) - 1
     for j in range(0, last + 1, 4):  # four columns a pass, the missing ones with factor 0
         j1, j2, j3 = min(j + 1, last), min(j + 2, last), min(j + 3, last)
@@ -102,12 +102,12 @@ def _combine(values: Floats, start: int, factors: Floats, out: Floats) -> None:
             out[i] = total + out[i] if j > 0 else total
 
 
-@lean_loop
+@fused_loop
 def residuals_and_leverages(
     record: Floats,
     inverse: Floats,
     size: int,
-    values: Floats,
+    values: Floats2D,
     start: int,
     residual: Floats,
     leverage: Floats,

@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import hot_loop, summing_loop
+from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.compiler import hot_loop, summing_loop
 from hybridopt.kernels.data import EPS, L0, L2, Data
 from hybridopt.kernels.mode_fit import improve, rows_of_mode
 from hybridopt.kernels.vectors import copy
 
 
 class Workspace(NamedTuple):
-    centre: Floats  # (modes, p)
-    middle: Floats  # (modes, n): |residual| at the centre
-    swing: Floats  # (modes, n): how far the residual moves from that within the box
+    centre: Floats2D  # (modes, p)
+    middle: Floats2D  # (modes, n): |residual| at the centre
+    swing: Floats2D  # (modes, n): how far the residual moves from that within the box
     nearest: Floats  # (n,): a least |residual| over the modes
     labels: Ints
     rows: Ints
@@ -22,7 +22,7 @@ class Workspace(NamedTuple):
 
 @summing_loop
 def _ranges(
-    A: Floats,
+    A: Floats2D,
     y: Floats,
     lower: Floats,
     upper: Floats,
@@ -60,7 +60,9 @@ def total_loss(sizes: Floats, w: Floats, loss: int, epsilon: float) -> float:
 
 
 @hot_loop
-def box_bound(data: Data, lower: Floats, upper: Floats, cutoff: float, space: Workspace) -> float:
+def box_bound(
+    data: Data, lower: Floats2D, upper: Floats2D, cutoff: float, space: Workspace
+) -> float:
     """A lower bound on the cost in the box; it stops improving once it reaches `cutoff`.
 
     Pointwise (4.9): in the box a row's |residual| under a mode is within `swing` of `middle`, so

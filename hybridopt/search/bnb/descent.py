@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import entry, kernel
+from hybridopt.core.types import Floats, Floats2D, Floats3D, Ints
+from hybridopt.kernels.compiler import entry, kernel
 from hybridopt.kernels.data import EPS, Data
 from hybridopt.kernels.vectors import copy_matrix
 from hybridopt.search.bnb.bounds import Workspace, box_bound, cost_at_centre
@@ -17,18 +17,18 @@ BEST, DISCARDED = 0, 1
 
 
 class Tree(NamedTuple):
-    lower: Floats  # (slots, modes, p)
-    upper: Floats
+    lower: Floats3D  # (slots, modes, p)
+    upper: Floats3D
     bounds: Floats  # per slot
     keys: Floats  # the heap of open slots
     slots: Ints
     counts: Ints  # open boxes; boxes split
     costs: Floats  # the cost of `best`; the least bound of any discarded box
-    best: Floats
+    best: Floats2D
 
 
 @kernel
-def _order_modes(lower: Floats, upper: Floats, column: int) -> bool:
+def _order_modes(lower: Floats2D, upper: Floats2D, column: int) -> bool:
     """Shrink the box to theta[0, column] <= theta[1, column] <= ...; False if nothing is left.
 
     Every mode starts with the same box, so renumbering the modes keeps any fit inside it.

@@ -1,7 +1,7 @@
 """A binary min-heap of slot numbers. `slots` is a permutation whose tail lists the free slots."""
 
 from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import kernel
+from hybridopt.kernels.compiler import kernel
 
 
 @kernel

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import inlined, lean, lean_loop, lean_sum
+from hybridopt.core.types import Floats, Floats2D, Ints, Ints2D
+from hybridopt.kernels.compiler import fused_loop, inlined, kernel, summing_loop
 from hybridopt.kernels.data import L0, L1, L2
-from hybridopt.kernels.extrema import least
-from hybridopt.kernels.mode_sums import add_rows, least_in_cell, set_slack
+from hybridopt.kernels.intrinsics import least
 from hybridopt.search.engine.cell_state import (
     DOUBTFUL_AT_CENTRE,
     DOUBTFUL_LEAST,
@@ -24,6 +23,7 @@ from hybridopt.search.engine.cells import (
     side,
     spans,
 )
+from hybridopt.search.engine.mode_sums import add_rows, least_in_cell, set_slack
 from hybridopt.search.engine.row_table import WATCHED, RowTable, first_mode, is_single
 
 
@@ -34,8 +34,8 @@ def scale_range(cell: Floats) -> tuple[float, float]:
     return abs(max(low, -high, 0.0)), max(-low, high)  # abs, or 1 / -0.0 would be -inf
 
 
-@lean_loop
-def _sizes(cell: Floats, mid: Floats, swing: Floats, near: Floats, lanes: Floats) -> None:
+@fused_loop
+def _sizes(cell: Floats, mid: Floats, swing: Floats, near: Floats, lanes: Floats2D) -> None:
     """A mode's least |residual| in its cell, and the least over the modes of three sizes."""
     floor, ceiling, at_centre = lanes[0], lanes[1], lanes[2]
     smallest, largest = scale_range(cell)
@@ -47,8 +47,8 @@ def _sizes(cell: Floats, mid: Floats, swing: Floats, near: Floats, lanes: Floats
         at_centre[i] = least(at_centre[i], abs(mid[i]) * central)
 
 
-@lean_loop
-def _mark(masks: Ints, lanes: Floats, modes: int, epsilon: float) -> None:
+@fused_loop
+def _mark(masks: Ints, lanes: Floats2D, modes: int, epsilon: float) -> None:
     ceiling, outlier = lanes[1], 1 << modes if epsilon < np.inf else 0
     for k in range(modes):
         near, bit = lanes[5 + k], 1 << k
@@ -58,9 +58,9 @@ def _mark(masks: Ints, lanes: Floats, modes: int, epsilon: float) -> None:
             masks[i] = before | (bit if is_possible else 0)
 
 
-@lean_sum
+@summing_loop
 def _tally(
-    masks: Ints, w: Floats, lanes: Floats, loss: int, epsilon: float, report: Floats
+    masks: Ints, w: Floats, lanes: Floats2D, loss: int, epsilon: float, report: Floats
 ) -> float:
     """Add these rows to the report, and return the sum of all their least losses."""
     floor, at_centre = lanes[0], lanes[2]
@@ -81,7 +81,7 @@ def _tally(
     return outliers if loss == L0 else everyone
 
 
-@lean_loop
+@fused_loop
 def _count_doubtful(masks: Ints, mode: int) -> int:
     count = 0
     for i in range(len(masks)):
@@ -89,13 +89,13 @@ def _count_doubtful(masks: Ints, mode: int) -> int:
     return count
 
 
-@lean_loop
+@fused_loop
 def classify(
     table: RowTable,
     active: int,
     level: int,
-    cells: Floats,
-    units: Ints,
+    cells: Floats2D,
+    units: Ints2D,
     rules: Rules,
     room: float,
     scratch: Scratch,
@@ -147,7 +147,7 @@ def radius_of_scale(cell: Floats, entry_error: float) -> float:
     return 0.5 * side(cell, len(cell) // 2 - 1) + 2.0 * entry_error * scale_range(cell)[1]
 
 
-@lean
+@kernel
 def _apply_bans(
     table: RowTable, start: int, mode: int, level: int, mid: Floats, swing: Floats
 ) -> None:
@@ -156,9 +156,14 @@ def _apply_bans(
             mid[i], swing[i] = np.inf, 0.0
 
 
-@lean
+@kernel
 def _add_signed_rows(
-    table: RowTable, picked: Ints, cells: Floats, may_watch: bool, sums: Floats, all_sums: Floats
+    table: RowTable,
+    picked: Ints,
+    cells: Floats2D,
+    may_watch: bool,
+    sums: Floats2D,
+    all_sums: Floats2D,
 ) -> float:
     """For absolute loss: |e| >= s e for any |s| <= 1, so rows add up to one linear function.
 
@@ -189,7 +194,7 @@ def _add_signed_rows(
     return at_centre
 
 
-@lean
+@kernel
 def _least_linear(sums: Floats, error: float, cell: Floats) -> float:
     """The least of (sums . v) / v[-1] over the cell: at a vertex, if v[-1] keeps its sign."""
     size = len(cell) // 2
@@ -204,12 +209,12 @@ def _least_linear(sums: Floats, error: float, cell: Floats) -> float:
     return float(max(sums[size - 1] + total / (largest if total > 0.0 else smallest), 0.0))
 
 
-@lean
+@kernel
 def absorb(
     table: RowTable,
     picked: Ints,
-    cells: Floats,
-    sums: Floats,
+    cells: Floats2D,
+    sums: Floats2D,
     rules: Rules,
     may_watch: bool,
     scratch: Scratch,
@@ -225,9 +230,9 @@ def absorb(
         scratch.report[DOUBTFUL_AT_CENTRE] += at_centre
 
 
-@lean
+@kernel
 def least_cost(
-    cells: Floats, sums: Floats, loss: int, error: float, room: float, work: Floats
+    cells: Floats2D, sums: Floats2D, loss: int, error: float, room: float, work: Floats2D
 ) -> float:
     """A bound on the summed rows over the cells. It stops growing once it reaches `room`."""
     total = 0.0
@@ -239,8 +244,10 @@ def least_cost(
     return total
 
 
-@lean
-def cost_at_centres(cells: Floats, sums: Floats, loss: int, error: float, work: Floats) -> float:
+@kernel
+def cost_at_centres(
+    cells: Floats2D, sums: Floats2D, loss: int, error: float, work: Floats2D
+) -> float:
     """At least the cost of the summed rows at the cells' centres."""
     size, total = cells.shape[1] // 2, 0.0
     v, slack = work[0], work[1, :size]

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import lean
+from hybridopt.core.types import Floats, Floats2D, Ints, Ints2D
+from hybridopt.kernels.compiler import kernel
 from hybridopt.kernels.data import L0, Data
 from hybridopt.search.cells.bounds import absorb
 from hybridopt.search.engine import cells as cl
@@ -15,8 +15,8 @@ from hybridopt.search.engine.row_table import RowTable, ban_impossible
 from hybridopt.search.engine.stack import add_child
 
 
-@lean
-def narrow(node: Ints, option: int, cells: Floats, units: Ints) -> None:
+@kernel
+def narrow(node: Ints, option: int, cells: Floats2D, units: Ints2D) -> None:
     unit = node[st.UNIT]
     if node[st.KIND] == st.FACES:
         cl.open_face(cells[unit], units[unit], option, 1.0)
@@ -25,7 +25,7 @@ def narrow(node: Ints, option: int, cells: Floats, units: Ints) -> None:
             cl.halve(cells[unit + k], node[st.AXIS], k >= node[st.GROUP] - option)
 
 
-@lean
+@kernel
 def swept_axis(rules: Rules, unit: Ints, cell: Floats) -> int:
     axis = int(unit[cl.FACE] == 0)
     if unit[cl.FACE] == cl.WHOLE or rules.epsilon == np.inf or axis == len(rules.reach) - 1:
@@ -35,13 +35,13 @@ def swept_axis(rules: Rules, unit: Ints, cell: Floats) -> int:
     return axis if cl.side(cell, axis) > max(shortest, 1e3 * rules.entry_error) else -1
 
 
-@lean
+@kernel
 def assign(
     table: RowTable,
     node: Ints,
     option: int,
-    cells: Floats,
-    sums: Floats,
+    cells: Floats2D,
+    sums: Floats2D,
     rules: Rules,
     work: Scratch,
 ) -> float:
@@ -59,8 +59,8 @@ def assign(
     return float(table.values[cells.shape[1] // 2, at]) if label == len(sums) else 0.0
 
 
-@lean
-def centres(cells: Floats, theta: Floats) -> bool:
+@kernel
+def centres(cells: Floats2D, theta: Floats2D) -> bool:
     """The coefficients at the cells' centres; False if a cell reaches infinity."""
     p = theta.shape[1]
     for k in range(len(theta)):
@@ -71,7 +71,7 @@ def centres(cells: Floats, theta: Floats) -> bool:
     return True
 
 
-@lean
+@kernel
 def keeps_halving(node: Ints, rules: Rules, rows: int) -> bool:
     """Halving never ends at a tie, so it stops once it has cost about as much as rows would."""
     if node[st.AMBIGUOUS] == 0:
@@ -81,14 +81,14 @@ def keeps_halving(node: Ints, rules: Rules, rows: int) -> bool:
     return bool(node[st.AMBIGUOUS] > rules.few_rows + node[st.STALL])
 
 
-@lean
+@kernel
 def branch_on_cell(
     data: Data,
     table: RowTable,
     node: Ints,
-    cells: Floats,
-    units: Ints,
-    guide: Floats,
+    cells: Floats2D,
+    units: Ints2D,
+    guide: Floats2D,
     length: float,
 ) -> None:
     k, size = node[st.UNIT], cells.shape[1] // 2
@@ -122,8 +122,8 @@ def branch_on_cell(
     cl.branch_on_halves(node, cell, unit[cl.FACE], guide[k], group)
 
 
-@lean
-def _are_alike(cells: Floats, units: Ints, first: int, second: int) -> bool:
+@kernel
+def _are_alike(cells: Floats2D, units: Ints2D, first: int, second: int) -> bool:
     """Unpinned modes with equal cells have always had equal cells, and so hold no row yet."""
     alike = units[first, cl.PINS] == 0 and units[second, cl.PINS] == 0
     for entry in range(cells.shape[1]):

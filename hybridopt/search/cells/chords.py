@@ -11,8 +11,8 @@ by a power of that.
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import lean_loop, lean_sum
+from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.compiler import fused_loop, summing_loop
 from hybridopt.search.cells.bounds import radius_of_scale, scale_range
 from hybridopt.search.engine.cell_state import Rules, Scratch
 from hybridopt.search.engine.cells import CHUNK, centre_and_radii, spans
@@ -23,8 +23,8 @@ from hybridopt.search.engine.row_table import RowTable, is_single
 MID, SWING, SHARE, WEIGHT, FIRST, LAST = 0, 1, 2, 3, 4, 7
 
 
-@lean_loop
-def _note_losses(masks: Ints, bit: int, shrink: float, grow: float, lanes: Floats) -> None:
+@fused_loop
+def _note_losses(masks: Ints, bit: int, shrink: float, grow: float, lanes: Floats2D) -> None:
     mid, swing, central = lanes[MID], lanes[SWING], 2.0 / (1.0 / shrink + 1.0 / grow)
     for at in (FIRST, LAST):
         least, middle, most = lanes[at], lanes[at + 1], lanes[at + 2]
@@ -37,8 +37,8 @@ def _note_losses(masks: Ints, bit: int, shrink: float, grow: float, lanes: Float
             most[i] += take * ((size + swing[i]) * grow) ** 2
 
 
-@lean_sum
-def _choose_shares(masks: Ints, w: Floats, lanes: Floats) -> tuple[float, float]:
+@summing_loop
+def _choose_shares(masks: Ints, w: Floats, lanes: Floats2D) -> tuple[float, float]:
     """Set each row's share, or -1 if its least loss is better; return two parts of the bound."""
     a_least, a_middle, a_most = lanes[FIRST], lanes[FIRST + 1], lanes[FIRST + 2]
     b_least, b_middle, b_most = lanes[LAST], lanes[LAST + 1], lanes[LAST + 2]
@@ -56,7 +56,7 @@ def _choose_shares(masks: Ints, w: Floats, lanes: Floats) -> tuple[float, float]
     return replaced, constant
 
 
-@lean_sum
+@summing_loop
 def _weigh(masks: Ints, bit: int, w: Floats, shares: Floats, weights: Floats) -> float:
     total = 0.0
     for i in range(len(masks)):
@@ -66,8 +66,8 @@ def _weigh(masks: Ints, bit: int, w: Floats, shares: Floats, weights: Floats) ->
     return total
 
 
-@lean_sum
-def _add_weighted(values: Floats, start: int, size: int, weights: Floats, sums: Floats) -> None:
+@summing_loop
+def _add_weighted(values: Floats2D, start: int, size: int, weights: Floats, sums: Floats) -> None:
     at = 0
     for j in range(size):
         left = values[j][start:]
@@ -83,9 +83,9 @@ def _add_weighted(values: Floats, start: int, size: int, weights: Floats, sums: 
     sums[-1] += 1.0
 
 
-@lean_loop
+@fused_loop
 def share_rows(
-    table: RowTable, active: int, cells: Floats, sums: Floats, rules: Rules, scratch: Scratch
+    table: RowTable, active: int, cells: Floats2D, sums: Floats2D, rules: Rules, scratch: Scratch
 ) -> float:
     """Put `sums` and the undecided rows' shares in `scratch.sums`. The cells must be finite.
 

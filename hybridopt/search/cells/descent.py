@@ -7,7 +7,7 @@ children of a node cover it, up to changes that keep the cost.
 
 import numpy as np
 
-from hybridopt.kernels._jit import lean_entry
+from hybridopt.kernels.compiler import entry
 from hybridopt.kernels.data import EPS, L0, L1, L2, Data, row_loss
 from hybridopt.search.cells.bounds import absorb, classify, cost_at_centres, least_cost
 from hybridopt.search.cells.branching import (
@@ -34,7 +34,7 @@ from hybridopt.search.engine.row_table import RowTable, move_to, pick_known, ret
 from hybridopt.search.engine.stack import Stack, next_child
 
 
-@lean_entry
+@entry
 def search_mode_cells(
     data: Data,
     rules: Rules,

@@ -6,8 +6,8 @@ in some interval. Cut the side into bins: every row whose interval misses a bin 
 
 import numpy as np
 
-from hybridopt.core.types import Floats
-from hybridopt.kernels._jit import lean, lean_loop
+from hybridopt.core.types import Floats, Floats2D
+from hybridopt.kernels.compiler import fused_loop, kernel
 from hybridopt.kernels.data import EPS
 from hybridopt.search.cells.bounds import radius_of_scale, scale_range
 from hybridopt.search.engine.cell_state import Rules, Scratch
@@ -16,7 +16,7 @@ from hybridopt.search.engine.cells import CHUNK, centre_and_radii, side, spans
 BINS = 62
 
 
-@lean_loop
+@fused_loop
 def _bin_ranges(
     column: Floats, mid: Floats, swing: Floats, tube: float, origin: float, scale: float
 ) -> None:
@@ -29,9 +29,9 @@ def _bin_ranges(
         swing[i] = min(max((at + reach) * per_unit + 1.0, 0.0), BINS)
 
 
-@lean
+@kernel
 def sweep(
-    values: Floats,
+    values: Floats2D,
     active: int,
     cell: Floats,
     axis: int,
@@ -55,8 +55,8 @@ def sweep(
         _bin_ranges(values[axis][start:], first, past, tube, low, BINS / width)
         w = values[size][start:]
         for i in range(len(first)):
-            changes[np.uint32(first[i])] += w[i]
-            changes[np.uint32(past[i])] -= w[i]
+            changes[np.uint64(int(first[i]))] += w[i]
+            changes[np.uint64(int(past[i]))] -= w[i]
             total += w[i]
     needed = total * (1.0 - 4.0 * (active + BINS) * EPS) - room
     lowest, highest, held = BINS, -1, 0.0

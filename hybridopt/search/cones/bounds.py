@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import inlined, kernel
+from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.compiler import inlined, kernel
 from hybridopt.kernels.data import EPS, L2
 from hybridopt.search.cones.nonnegative import (
     independence,
@@ -28,7 +28,7 @@ _CLEARLY_SEEN = 30.0
 
 
 class HingeRows(NamedTuple):
-    table: Floats  # (n, p + 3): a row's columns, y, its weight, and the norm of its columns
+    table: Floats2D  # (n, p + 3): a row's columns, y, its weight, and the norm of its columns
     loss: int
     entry_error: float  # the error of y, relative to itself and to the row's norm
     tie: float  # that of the row's product with a unit vector, with the data's own noise
@@ -54,7 +54,7 @@ def sides_of(rows: HingeRows, row: int, cone: Floats) -> int:
 
 
 @kernel
-def retire_decided(rows: HingeRows, cones: Floats, ids: Ints, active: int, factor: Floats) -> int:
+def retire_decided(rows: HingeRows, cones: Floats2D, ids: Ints, active: int, factor: Floats) -> int:
     """Move the decided rows behind the first `active` ids, and return how many are left.
 
     For squared loss the row also joins `factor`, the triangular factor of the columns, a copy of
@@ -102,7 +102,9 @@ def _rotate_into(factor: Floats, line: Floats) -> None:
 
 
 @kernel
-def squared_bound(rows: HingeRows, cones: Floats, factor: Floats, decided: int, z: Floats) -> float:
+def squared_bound(
+    rows: HingeRows, cones: Floats2D, factor: Floats, decided: int, z: Floats
+) -> float:
     """The bound, from the factor. `z` gets the affine part, then each hinge's shares.
 
     The bound ignores directions that drown in their error. That is right for a tie, but a heavy
@@ -124,8 +126,8 @@ def squared_bound(rows: HingeRows, cones: Floats, factor: Floats, decided: int, 
 
 @kernel
 def _system_of(
-    rows: HingeRows, cones: Floats, factor: Floats, decided: int
-) -> tuple[Floats, Floats]:
+    rows: HingeRows, cones: Floats2D, factor: Floats, decided: int
+) -> tuple[Floats2D, Floats]:
     """The factor with the generators as the hinges' columns, and the error of each column."""
     p = rows.table.shape[1] - 3
     size = (len(cones) + 1) * p + 1
@@ -157,7 +159,7 @@ def _system_of(
 
 
 @kernel
-def absolute_bound(rows: HingeRows, cones: Floats, decided: Ints, z: Floats) -> float:
+def absolute_bound(rows: HingeRows, cones: Floats2D, decided: Ints, z: Floats) -> float:
     """The same for absolute loss, from the decided rows themselves.
 
     A generator u gives the column max(0, u). Since the affine part is free, max(0, -u) allows the
@@ -197,7 +199,7 @@ def absolute_bound(rows: HingeRows, cones: Floats, decided: Ints, z: Floats) -> 
 
 @kernel
 def cost_on(
-    rows: HingeRows, cones: Floats, z: Floats, some: Ints, enough: float, theta: Floats
+    rows: HingeRows, cones: Floats2D, z: Floats, some: Ints, enough: float, theta: Floats2D
 ) -> float:
     """Write the fit of `z` to `theta`, and add up its cost on some rows until it is `enough`."""
     table, p = rows.table, rows.table.shape[1] - 3

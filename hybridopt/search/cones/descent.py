@@ -10,8 +10,8 @@ import math
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import entry, kernel
+from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.compiler import entry, kernel
 from hybridopt.kernels.data import L2
 from hybridopt.search.cones.bounds import (
     HingeRows,
@@ -101,7 +101,7 @@ def _open_orthant(cone: Floats, p: int, option: int) -> None:
 
 
 @kernel
-def _take_part(rows: HingeRows, cones: Floats, node: Ints, option: int) -> None:
+def _take_part(rows: HingeRows, cones: Floats2D, node: Ints, option: int) -> None:
     """Move one end of the edge to the cut: the first for option 0, the second for option 1."""
     p, cone = rows.table.shape[1] - 3, cones[node[_HINGE]]
     first, second = node[_FIRST], node[_SECOND]
@@ -124,7 +124,7 @@ def _take_part(rows: HingeRows, cones: Floats, node: Ints, option: int) -> None:
 
 
 @kernel
-def _choose_cut(rows: HingeRows, cones: Floats, undecided: Ints, node: Ints, z: Floats) -> None:
+def _choose_cut(rows: HingeRows, cones: Floats2D, undecided: Ints, node: Ints, z: Floats) -> None:
     """Cut the edge that most rows cross, at the middle one."""
     p = rows.table.shape[1] - 3
     sample = np.empty(min(len(undecided), _SAMPLE), np.int64)

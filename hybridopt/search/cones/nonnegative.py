@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import kernel
+from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.compiler import kernel
 from hybridopt.kernels.data import EPS
 from hybridopt.kernels.least_absolute import simplex
 from hybridopt.kernels.vectors import add_scaled, copy, copy_matrix, dot
@@ -21,7 +21,7 @@ EVEN_RATIO = 10.0
 
 
 @kernel
-def _project(work: Floats, errors: Floats, pivot: int, shares: Floats) -> None:
+def _project(work: Floats2D, errors: Floats, pivot: int, shares: Floats) -> None:
     """One step of modified Gram-Schmidt. A row of `work` with a negative error is done."""
     square, error = dot(work[pivot], work[pivot]), errors[pivot]
     errors[pivot] = -1.0
@@ -35,7 +35,7 @@ def _project(work: Floats, errors: Floats, pivot: int, shares: Floats) -> None:
 
 @kernel
 def _fit_chosen(
-    system: Floats, noise: Floats, chosen: Ints, work: Floats, errors: Floats, z: Floats
+    system: Floats2D, noise: Floats, chosen: Ints, work: Floats2D, errors: Floats, z: Floats
 ) -> None:
     """Least squares on the chosen columns. `work` gets what they leave of all the others."""
     last = len(system) - 1
@@ -52,7 +52,7 @@ def _fit_chosen(
 
 
 @kernel
-def nonnegative_squares(system: Floats, noise: Floats, free: int, z: Floats) -> float:
+def nonnegative_squares(system: Floats2D, noise: Floats, free: int, z: Floats) -> float:
     """Lawson and Hanson's method. `system` has one column a row, then the target.
 
     At the end the residual r is orthogonal to the chosen columns and has no positive product with
@@ -92,7 +92,7 @@ def nonnegative_squares(system: Floats, noise: Floats, free: int, z: Floats) -> 
 
 
 @kernel
-def independence(system: Floats, noise: Floats, free: int, z: Floats) -> Floats:
+def independence(system: Floats2D, noise: Floats, free: int, z: Floats) -> Floats:
     """What the columns that `z` uses leave of each other column, as a multiple of its error.
 
     Up to 1, a column counts as dependent. It is infinite for those that the fit relies on.
@@ -112,7 +112,7 @@ def independence(system: Floats, noise: Floats, free: int, z: Floats) -> Floats:
 
 @kernel
 def nonnegative_absolute(
-    system: Floats, w: Floats, noise: Floats, rounded: float, free: int, z: Floats
+    system: Floats2D, w: Floats, noise: Floats, rounded: float, free: int, z: Floats
 ) -> float:
     """The same for the loss sum w |residual|, with `noise` summed in the same way.
 
@@ -178,7 +178,7 @@ def nonnegative_absolute(
 
 @kernel
 def _dual_bound(
-    system: Floats,
+    system: Floats2D,
     w: Floats,
     masses: Floats,
     noise: Floats,

@@ -9,8 +9,8 @@ has. That count is the node's bound. The depth grows with the coefficients, hard
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import entry, kernel
+from hybridopt.core.types import Floats, Floats2D, Ints2D
+from hybridopt.kernels.compiler import entry, kernel
 from hybridopt.kernels.consensus import find_conflict
 from hybridopt.kernels.data import Data
 from hybridopt.search.engine import stack as st
@@ -51,7 +51,7 @@ def search_covers(
         cursor[st.WORK] += 1500 + 30 * p * p * (p + count)
         if find_conflict(data, members[:count], theta[mode], conflict) > 0:
             continue
-        row, scanned = _missed_row(data, theta[:opened], marks[:depth, BRANCH_ROW])
+        row, scanned = _missed_row(data, theta[:opened], marks[:depth])
         cursor[st.WORK] += scanned * opened * p
         if row < 0:
             for k in range(opened):
@@ -80,7 +80,7 @@ def _distance(data: Data, theta: Floats, row: int) -> float:
 
 
 @kernel
-def _missed_row(data: Data, theta: Floats, given: Ints) -> tuple[int, int]:
+def _missed_row(data: Data, theta: Floats2D, path: Ints2D) -> tuple[int, int]:
     """A row far from every mode and not yet given to one, or -1; and how many were scanned."""
     farthest, most, stop = -1, data.epsilon, _FIRST_ROWS
     for row in range(len(data.y)):
@@ -95,8 +95,8 @@ def _missed_row(data: Data, theta: Floats, given: Ints) -> tuple[int, int]:
                 break
         if least > most:
             is_new = True
-            for other in given:
-                is_new &= other != row
+            for node in path:
+                is_new &= node[BRANCH_ROW] != row
             if is_new:
                 farthest, most = row, least
     return farthest, len(data.y)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core.types import Floats, Floats2D, Ints
 
 # Positions in `Scratch.report`. The first three are about the rows that were just classified.
 DOUBTFUL_LEAST, DOUBTFUL_AT_CENTRE, OUTLIERS, REPORTED, OWN_CUTOFF = range(5)
@@ -18,15 +18,15 @@ class Rules(NamedTuple):
     closing: float  # the cutoff as a fraction of the best cost
     totals: Floats  # the sums of all rows
     reach: Floats  # the mean size of each coordinate's column
-    guide: Floats  # (unit, coordinate): the best fit, whose cells are searched first
+    guide: Floats2D  # (unit, coordinate): the best fit, whose cells are searched first
 
 
 class Scratch(NamedTuple):
-    lanes: Floats  # rows of CHUNK entries
-    work: Floats  # a small square
-    sums: Floats  # like one depth of `Stack.sums`
-    blocks: Floats  # the same with a row more
+    lanes: Floats2D  # rows of CHUNK entries
+    work: Floats2D  # a small square
+    sums: Floats2D  # like one depth of `Stack.sums`
+    blocks: Floats2D  # the same with a row more
     claims: Ints
-    theta: Floats  # the modes of a LEAF or FOUND
+    theta: Floats2D  # the modes of a LEAF or FOUND
     found: Floats  # the gate that set OWN_CUTOFF
     report: Floats

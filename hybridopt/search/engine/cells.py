@@ -7,8 +7,8 @@ A cell is stored as the lower ends of its sides, then the upper ends.
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import inlined, kernel, lean, lean_loop
+from hybridopt.core.types import Floats, Floats2D, Ints, Ints2D
+from hybridopt.kernels.compiler import fused_loop, inlined, kernel
 from hybridopt.kernels.elimination import independent_columns
 from hybridopt.kernels.vectors import gather
 from hybridopt.search.engine.row_table import RowTable
@@ -30,7 +30,7 @@ SMALL_SIDE = 0.25
 PATIENCE = 3
 
 
-@lean
+@kernel
 def open_face(cell: Floats, unit: Ints, face: int, sign: float) -> None:
     size = len(cell) // 2
     for j in range(size):
@@ -62,9 +62,9 @@ def note_claims(unit: Ints, claims: int) -> None:
     unit[CLAIMS] = claims
 
 
-@lean
+@kernel
 def widest_side(
-    cells: Floats, units: Ints, reach: Floats, swept: int, parked_below: int, node: Ints
+    cells: Floats2D, units: Ints2D, reach: Floats, swept: int, parked_below: int, node: Ints
 ) -> float:
     """Note the unit and axis that leave most rows in doubt; return that side, inf if WHOLE.
 
@@ -86,7 +86,7 @@ def widest_side(
     return length
 
 
-@lean
+@kernel
 def branch_on_halves(node: Ints, cell: Floats, face: int, guide: Floats, group: int) -> None:
     """Child c has c of `group` equal cells in the upper half. The guide's half comes first."""
     node[KIND] = HALVES
@@ -97,7 +97,7 @@ def branch_on_halves(node: Ints, cell: Floats, face: int, guide: Floats, group: 
         add_child(node, group - child if is_above else child, False)
 
 
-@lean
+@kernel
 def centre_and_radii(cell: Floats, entry_error: float, centre: Floats, radii: Floats) -> None:
     """An entry is off by at most `entry_error` times its row's norm, which the radii absorb."""
     size, largest = len(cell) // 2, 0.0
@@ -108,9 +108,9 @@ def centre_and_radii(cell: Floats, entry_error: float, centre: Floats, radii: Fl
         radii[j] = 0.5 * side(cell, j) + 2.0 * entry_error * largest
 
 
-@lean_loop
+@fused_loop
 def spans(
-    values: Floats, start: int, centre: Floats, radii: Floats, mid: Floats, swing: Floats
+    values: Floats2D, start: int, centre: Floats, radii: Floats, mid: Floats, swing: Floats
 ) -> None:
     """Over the cell, v . row lies within `swing` of `mid`, for the rows from `start` on."""
     last = len(centre) - 1
@@ -138,7 +138,7 @@ def face_of(v: Floats) -> int:
 
 @kernel
 def pins_for(
-    A: Floats, offset: Floats, noise: float, table: RowTable, stop: int, modes: int
+    A: Floats2D, offset: Floats, noise: float, table: RowTable, stop: int, modes: int
 ) -> int:
     """A bit for each column that is a combination of those before it, on some rows.
 

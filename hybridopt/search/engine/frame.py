@@ -11,7 +11,7 @@ from hybridopt.core.types import Floats, Ints
 from hybridopt.enumeration import row_sets
 from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.kernels.data import Data
-from hybridopt.kernels.mode_sums import BLOCK, sum_runs
+from hybridopt.search.engine.mode_sums import BLOCK, sum_runs
 from hybridopt.tracking.bounds import Bound
 
 # Whitening amplifies rounding by its condition number, which this ridge keeps below about 1e4.
@@ -50,7 +50,7 @@ class Frame:
 
     @property
     def sums_width(self) -> int:
-        """The entries in one mode's sums, as `kernels.mode_sums` lays them out."""
+        """The entries in one mode's sums, as `search.engine.mode_sums` lays them out."""
         size = len(self.values) - 1
         return size * (size + 1) // 2 + 2
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import kernel, lean
+from hybridopt.core.types import Floats2D, Ints, Ints2D
+from hybridopt.kernels.compiler import kernel
 from hybridopt.kernels.consensus import find_conflict
 from hybridopt.kernels.data import Data
 from hybridopt.search.engine import stack as st
@@ -15,8 +15,8 @@ from hybridopt.search.engine.stack import add_child
 _MOST_ROWS_SCANNED = 100_000
 
 
-@lean
-def exact_bound(data: Data, table: RowTable, theta: Floats) -> float:
+@kernel
+def exact_bound(data: Data, table: RowTable, theta: Floats2D) -> float:
     """Fit every mode to its known rows; leaving out the others cannot raise the cost."""
     total = 0.0
     for mode in range(len(theta)):
@@ -24,8 +24,8 @@ def exact_bound(data: Data, table: RowTable, theta: Floats) -> float:
     return total
 
 
-@lean
-def worst_fitted(data: Data, table: RowTable, active: int, theta: Floats, has_fit: bool) -> int:
+@kernel
+def worst_fitted(data: Data, table: RowTable, active: int, theta: Floats2D, has_fit: bool) -> int:
     """The position of the undecided row farthest from `theta`, or with no fit, of the last one."""
     worst, largest = -1, -1.0
     for i in range(active):
@@ -41,8 +41,8 @@ def worst_fitted(data: Data, table: RowTable, active: int, theta: Floats, has_fi
     return worst
 
 
-@lean
-def branch_on_row(table: RowTable, at: int, node: Ints, units: Ints, sums: Floats) -> int:
+@kernel
+def branch_on_row(table: RowTable, at: int, node: Ints, units: Ints2D, sums: Floats2D) -> int:
     """Give the node a child for each label that the row at `at` can have; return the row's id.
 
     If no unit has a cell, empty modes are alike, and only the first is tried.
@@ -60,7 +60,7 @@ def branch_on_row(table: RowTable, at: int, node: Ints, units: Ints, sums: Float
 
 @kernel
 def branch_on_conflict(
-    data: Data, table: RowTable, node: Ints, room: float, theta: Floats, cursor: Ints
+    data: Data, table: RowTable, node: Ints, room: float, theta: Floats2D, cursor: Ints
 ) -> bool:
     """For the loss l0. True if no conflict shows, and `theta` should then hold all possible rows.
 

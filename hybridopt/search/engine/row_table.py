@@ -7,11 +7,11 @@ backtracking has nothing to undo.
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from hybridopt.core.types import Floats, Ints, Levels
-from hybridopt.kernels._jit import inlined, kernel, lean
+from hybridopt.core.types import Floats, Floats2D, Ints, Levels2D
+from hybridopt.kernels.compiler import inlined, kernel
 from hybridopt.kernels.data import Data
+from hybridopt.kernels.intrinsics import trailing_zeros
 from hybridopt.kernels.mode_fit import fit_exactly
 
 # A mask has a bit for each mode that a row may have; the next bit stands for "outlier".
@@ -23,11 +23,11 @@ NEVER_BANNED = 2**15 - 1
 
 
 class RowTable(NamedTuple):
-    values: Floats  # the regressors, y, the weights, then any other columns; one a row
+    values: Floats2D  # the regressors, y, the weights, then any other columns; one a row
     ids: Ints  # each position's row in the design
     masks: Ints
     picked: Ints  # scratch for lists of positions
-    banned_at: Levels  # (mode, id): the level from which the row cannot have the mode
+    banned_at: Levels2D  # (mode, id): the level from which the row cannot have the mode
 
 
 @inlined
@@ -40,7 +40,7 @@ def first_mode(mask: int) -> int:
     return int(trailing_zeros(mask))
 
 
-@lean
+@kernel
 def pick_known(masks: Ints, active: int, picked: Ints) -> int:
     """List the positions whose mode is known, and return their number."""
     count = 0
@@ -50,8 +50,8 @@ def pick_known(masks: Ints, active: int, picked: Ints) -> int:
     return count
 
 
-@lean
-def swap(values: Floats, ids: Ints, masks: Ints, first: int, second: int) -> None:
+@kernel
+def swap(values: Floats2D, ids: Ints, masks: Ints, first: int, second: int) -> None:
     left, right = np.uint64(first), np.uint64(second)
     for j in range(len(values)):
         values[j, left], values[j, right] = values[j, right], values[j, left]
@@ -59,7 +59,7 @@ def swap(values: Floats, ids: Ints, masks: Ints, first: int, second: int) -> Non
     masks[left], masks[right] = masks[right], masks[left]
 
 
-@lean
+@kernel
 def retire(table: RowTable, count: int, active: int) -> int:
     """Move the picked rows that are not watched behind the prefix; return its new length."""
     values, ids, masks, picked, _ = table
@@ -70,7 +70,7 @@ def retire(table: RowTable, count: int, active: int) -> int:
     return active
 
 
-@lean
+@kernel
 def move_to(table: RowTable, row: int, position: int) -> None:
     """Bring the row with this id, which is at or before `position`, to that position."""
     at = position
@@ -79,7 +79,7 @@ def move_to(table: RowTable, row: int, position: int) -> None:
     swap(table.values, table.ids, table.masks, at, position)
 
 
-@lean
+@kernel
 def ban_impossible(table: RowTable, active: int, level: int) -> None:
     """Keep the masks of the prefix in force from `level` on, whatever the cells then say.
 

@@ -5,8 +5,8 @@ All tree searches share this layout, so that one driver can pause, split and bou
 
 from typing import NamedTuple
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import inlined, lean
+from hybridopt.core.types import Floats2D, Floats3D, Ints, Ints2D, Ints3D
+from hybridopt.kernels.compiler import inlined, kernel
 
 # Why a search returned. A LEAF has its modes and bound in the report; FOUND has a better fit.
 PAUSED, FINISHED, FULL, LEAF, FOUND, ESCAPED = range(6)
@@ -26,14 +26,14 @@ BOUND, SPENT, SETTLED = range(3)
 
 class Stack(NamedTuple):
     cursor: Ints
-    marks: Ints  # (depth, field)
-    costs: Floats  # (depth, field)
-    units: Ints  # (depth, unit, field); a unit is what has a cell: a mode, or a pair of modes
-    cells: Floats  # (depth, unit, entry)
-    sums: Floats  # (depth, mode, entry)
+    marks: Ints2D  # (depth, field)
+    costs: Floats2D  # (depth, field)
+    units: Ints3D  # (depth, unit, field); a unit is what has a cell: a mode, or a pair of modes
+    cells: Floats3D  # (depth, unit, entry)
+    sums: Floats3D  # (depth, mode, entry)
 
 
-@lean
+@kernel
 def next_child(stack: Stack, cutoff: float) -> int:
     """Backtrack to a node with a child left, and copy it one level down; return the option.
 

@@ -6,10 +6,9 @@ its duels.
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import lean, lean_loop
+from hybridopt.core.types import Floats, Floats2D, Ints, Ints2D
+from hybridopt.kernels.compiler import fused_loop, kernel
 from hybridopt.kernels.data import L2, Data
-from hybridopt.kernels.mode_sums import add_rows, set_slack
 from hybridopt.kernels.moments import cost_at_least
 from hybridopt.search.engine.cell_state import Scratch
 from hybridopt.search.engine.cells import (
@@ -21,13 +20,14 @@ from hybridopt.search.engine.cells import (
     note_claims,
     spans,
 )
+from hybridopt.search.engine.mode_sums import add_rows, set_slack
 from hybridopt.search.engine.row_table import WATCHED, RowTable, fit_known, is_single
 
 # Within `classify`, a mask's upper half marks the modes that have a duel still open.
 MOST_GATED_MODES = 30
 
 
-@lean_loop
+@fused_loop
 def _apply_duel(masks: Ints, mid: Floats, swing: Floats, low: int, high: int) -> None:
     undecided = (low | high) << MOST_GATED_MODES
     for i in range(len(masks)):
@@ -35,7 +35,7 @@ def _apply_duel(masks: Ints, mid: Floats, swing: Floats, low: int, high: int) ->
         masks[i] = (masks[i] & ~lost) | (undecided if lost == 0 else 0)
 
 
-@lean
+@kernel
 def _apply_pinned_duel(
     table: RowTable, start: int, level: int, mid: Floats, swing: Floats, low: int, high: int
 ) -> None:
@@ -47,7 +47,7 @@ def _apply_pinned_duel(
             table.masks[start + i] &= ~lost
 
 
-@lean_loop
+@fused_loop
 def _count_holding(masks: Ints, bits: int) -> int:
     count = 0
     for i in range(len(masks)):
@@ -55,7 +55,7 @@ def _count_holding(masks: Ints, bits: int) -> int:
     return count
 
 
-@lean_loop
+@fused_loop
 def _settle(masks: Ints, watched: int) -> bool:
     """Watch the rows of one mode that may yet lose a duel; False if a row has no mode at all."""
     orphans = 0
@@ -67,14 +67,14 @@ def _settle(masks: Ints, watched: int) -> bool:
     return orphans == 0
 
 
-@lean_loop
+@fused_loop
 def classify(
-    points: Floats,
+    points: Floats2D,
     table: RowTable,
     active: int,
     level: int,
-    cells: Floats,
-    units: Ints,
+    cells: Floats2D,
+    units: Ints2D,
     entry_error: float,
     watched: int,
     scratch: Scratch,
@@ -118,8 +118,8 @@ def classify(
     return True
 
 
-@lean
-def can_fill(masks: Ints, sums: Floats, min_size: int) -> bool:
+@kernel
+def can_fill(masks: Ints, sums: Floats2D, min_size: int) -> bool:
     """Whether each mode's summed rows and its possible ones reach `min_size`."""
     enough = True
     for mode in range(len(sums)):
@@ -127,8 +127,8 @@ def can_fill(masks: Ints, sums: Floats, min_size: int) -> bool:
     return enough
 
 
-@lean
-def absorb(table: RowTable, picked: Ints, sums: Floats, scratch: Scratch) -> None:
+@kernel
+def absorb(table: RowTable, picked: Ints, sums: Floats2D, scratch: Scratch) -> None:
     """Add the picked rows to `scratch.sums`, and those that are not watched to `sums` too."""
     add_rows(table.values, table.masks, picked, 0, scratch.blocks, sums)
     for mode in range(len(sums)):
@@ -138,9 +138,9 @@ def absorb(table: RowTable, picked: Ints, sums: Floats, scratch: Scratch) -> Non
         add_rows(table.values, table.masks, picked, WATCHED, scratch.blocks, scratch.sums)
 
 
-@lean
+@kernel
 def least_cost(
-    data: Data, table: RowTable, sums: Floats, error: float, cutoff: float, scratch: Scratch
+    data: Data, table: RowTable, sums: Floats2D, error: float, cutoff: float, scratch: Scratch
 ) -> tuple[float, int]:
     """A bound on the rows of known mode, and how many modes needed a fit to their rows.
 

@@ -1,9 +1,11 @@
 """How a node of the search over a PWA gate makes its children."""
 
+import math
+
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import lean
+from hybridopt.core.types import Floats2D, Ints, Ints2D
+from hybridopt.kernels.compiler import kernel
 from hybridopt.kernels.data import Data
 from hybridopt.search.engine import cells as cl
 from hybridopt.search.engine import stack as st
@@ -12,8 +14,8 @@ from hybridopt.search.engine.row_table import RowTable, ban_impossible
 from hybridopt.search.engine.stack import Stack, add_child
 
 
-@lean
-def pick_twins(columns: Floats, table: RowTable, active: int, mode: int) -> int:
+@kernel
+def pick_twins(columns: Floats2D, table: RowTable, active: int, mode: int) -> int:
     """Give `mode` to the last active row and to those that no gate can tell from it."""
     ids, count = table.ids, 0
     for i in range(active):
@@ -25,7 +27,7 @@ def pick_twins(columns: Floats, table: RowTable, active: int, mode: int) -> int:
     return count
 
 
-@lean
+@kernel
 def first_by_rows(stack: Stack) -> int:
     """The depth at which the current path began to branch on rows."""
     depth = stack.cursor[st.DEPTH]
@@ -34,7 +36,7 @@ def first_by_rows(stack: Stack) -> int:
     return int(depth)
 
 
-@lean
+@kernel
 def halve_instead(stack: Stack, rules: Rules, rows: int) -> bool:
     """Undo the branching on rows that led to a cheap leaf, and halve their cell for a while.
 
@@ -43,7 +45,7 @@ def halve_instead(stack: Stack, rules: Rules, rows: int) -> bool:
     depth = first_by_rows(stack)
     node, cells, units = stack.marks[depth], stack.cells[depth], stack.units[depth]
     length = cl.widest_side(cells, units, rules.reach, -1, 0, node)
-    is_stalled = node[st.STALL] >= len(rules.reach) + np.log2(rows)
+    is_stalled = node[st.STALL] >= len(rules.reach) + math.log2(rows)
     if is_stalled or not 8 * rules.entry_error < length <= cl.SMALL_SIDE:
         return False
     node[st.TAKEN] = node[st.CHILDREN] = 0
@@ -52,8 +54,8 @@ def halve_instead(stack: Stack, rules: Rules, rows: int) -> bool:
     return True
 
 
-@lean
-def narrow(node: Ints, option: int, cells: Floats, units: Ints) -> None:
+@kernel
+def narrow(node: Ints, option: int, cells: Floats2D, units: Ints2D) -> None:
     duel = node[st.UNIT]
     if node[st.KIND] == st.HALVES:
         cl.halve(cells[duel], node[st.AXIS], option == 1)
@@ -64,8 +66,8 @@ def narrow(node: Ints, option: int, cells: Floats, units: Ints) -> None:
             cells[duel, 0] = max(cells[duel, 0], 0.0)
 
 
-@lean
-def pin_if_flat(gate: Data, table: RowTable, node: Ints, units: Ints, length: float) -> float:
+@kernel
+def pin_if_flat(gate: Data, table: RowTable, node: Ints, units: Ints2D, length: float) -> float:
     """Halving cannot decide rows that lie on the duel's hyperplane, however small the cell.
 
     If a duel's undecided rows span fewer dimensions, only its restriction to them matters, and that
@@ -90,8 +92,10 @@ def pin_if_flat(gate: Data, table: RowTable, node: Ints, units: Ints, length: fl
     return np.inf
 
 
-@lean
-def branch_on_cell(node: Ints, cells: Floats, units: Ints, guide: Floats, length: float) -> None:
+@kernel
+def branch_on_cell(
+    node: Ints, cells: Floats2D, units: Ints2D, guide: Floats2D, length: float
+) -> None:
     duel = node[st.UNIT]
     if length < np.inf:
         units[duel, cl.IDLE] += 1

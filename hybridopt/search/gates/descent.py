@@ -7,8 +7,8 @@ have no gate, and the caller must check.
 
 import numpy as np
 
-from hybridopt.core.types import Floats
-from hybridopt.kernels._jit import lean_entry
+from hybridopt.core.types import Floats2D
+from hybridopt.kernels.compiler import entry
 from hybridopt.kernels.data import EPS, L1, L2, Data
 from hybridopt.search.engine import cell_state as cs
 from hybridopt.search.engine import cells as cl
@@ -30,13 +30,13 @@ from hybridopt.search.gates.doubtful_rows import cost_with_doubtful
 from hybridopt.search.gates.trials import add_by_centre, centre_of, cost_at_most, move_to_labels
 
 
-@lean_entry
+@entry
 def search_gate_cells(
     data: Data,
     gate: Data,
     rules: Rules,
     table: RowTable,
-    points: Floats,
+    points: Floats2D,
     stack: Stack,
     scratch: Scratch,
     cutoff: float,

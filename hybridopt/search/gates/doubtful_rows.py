@@ -10,18 +10,18 @@ import math
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import lean, lean_loop, lean_sum
-from hybridopt.kernels.extrema import least
-from hybridopt.kernels.mode_sums import columns_in, set_slack
+from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.compiler import fused_loop, kernel, summing_loop
+from hybridopt.kernels.intrinsics import least
 from hybridopt.kernels.moments import cost_at_least
 from hybridopt.search.engine.cell_state import Rules, Scratch
 from hybridopt.search.engine.cells import CHUNK, spans
+from hybridopt.search.engine.mode_sums import columns_in, set_slack
 from hybridopt.search.engine.row_table import WATCHED, RowTable, is_single
 
 
-@lean
-def _fit_and_share(doubtful: Floats, size: int, work: Floats, v: Floats) -> float:
+@kernel
+def _fit_and_share(doubtful: Floats, size: int, work: Floats2D, v: Floats) -> float:
     """From the LDL' factor in `work`: write v = (-theta, 1), and return 1 / (1 + H).
 
     H is the Frobenius norm of the doubtful rows' Gram matrix, whitened by the factor.
@@ -53,7 +53,7 @@ def _fit_and_share(doubtful: Floats, size: int, work: Floats, v: Floats) -> floa
     return 1.0 / (1.0 + 1.01 * math.sqrt(norm))
 
 
-@lean_loop
+@fused_loop
 def _lower_shares(
     masks: Ints, bit: int, share: float, mid: Floats, swing: Floats, shares: Floats
 ) -> None:
@@ -62,7 +62,7 @@ def _lower_shares(
         shares[i] = least(shares[i], share * size * size if masks[i] & bit else np.inf)
 
 
-@lean_sum
+@summing_loop
 def _total(masks: Ints, w: Floats, shares: Floats) -> float:
     total = 0.0
     for i in range(len(masks)):
@@ -70,9 +70,9 @@ def _total(masks: Ints, w: Floats, shares: Floats) -> float:
     return total
 
 
-@lean
+@kernel
 def cost_with_doubtful(
-    table: RowTable, active: int, known: Floats, rules: Rules, error: float, scratch: Scratch
+    table: RowTable, active: int, known: Floats2D, rules: Rules, error: float, scratch: Scratch
 ) -> float:
     """A bound on all rows. `scratch.sums` sums each mode's own, and `known[:, -2]` bounds them."""
     sums, work, lanes = scratch.sums, scratch.work, scratch.lanes

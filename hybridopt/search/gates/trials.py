@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from hybridopt.core.types import Floats
-from hybridopt.kernels._jit import inlined, lean
-from hybridopt.kernels.mode_sums import add_rows, columns_in, set_slack
+from hybridopt.core.types import Floats, Floats2D
+from hybridopt.kernels.compiler import inlined, kernel
 from hybridopt.kernels.moments import cost_at_least
 from hybridopt.search.engine.cell_state import Rules, Scratch
 from hybridopt.search.engine.cells import middle, side
+from hybridopt.search.engine.mode_sums import add_rows, columns_in, set_slack
 from hybridopt.search.engine.row_table import RowTable
 
 _EITHER_MODE = 3
 
 
 @inlined
-def _lead(points: Floats, at: int, duel: Floats, entry_error: float) -> float:
+def _lead(points: Floats2D, at: int, duel: Floats, entry_error: float) -> float:
     """The duel's value on a row, or 0 if rounding could change its sign."""
     value, norm = 0.0, 0.0
     for j in range(len(duel)):
@@ -23,9 +23,9 @@ def _lead(points: Floats, at: int, duel: Floats, entry_error: float) -> float:
     return value if abs(value) > 16.0 * len(duel) * entry_error * norm else 0.0
 
 
-@lean
+@kernel
 def add_by_centre(
-    points: Floats,
+    points: Floats2D,
     table: RowTable,
     active: int,
     known: int,
@@ -46,9 +46,9 @@ def add_by_centre(
     return is_clear
 
 
-@lean
+@kernel
 def move_to_labels(
-    points: Floats, table: RowTable, rows: int, cell: Floats, duel: Floats, entry_error: float
+    points: Floats2D, table: RowTable, rows: int, cell: Floats, duel: Floats, entry_error: float
 ) -> bool:
     """Try to move `duel` within the cell until it gives the first `rows` rows their labels."""
     size = len(duel)
@@ -69,7 +69,7 @@ def move_to_labels(
     return False
 
 
-@lean
+@kernel
 def cost_at_most(rules: Rules, error: float, scratch: Scratch) -> float:
     """At least the cost of the labeling that is in `scratch.sums`; inf if it is not allowed."""
     sums, work = scratch.sums, scratch.work

@@ -8,18 +8,18 @@ if they move by x and y, it gains at most (x - U)(V + y) or (y - V)(U + x).
 import math
 from typing import NamedTuple
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import inlined, lean, lean_entry
+from hybridopt.core.types import Floats2D, Ints
+from hybridopt.kernels.compiler import entry, inlined, kernel
 
 
 class Pairs(NamedTuple):
     """Rows with a rival mode. Residuals and moves are times the root of the row's weight."""
 
-    values: Floats  # the frame's
-    residuals: Floats  # (mode, row)
+    values: Floats2D  # the frame's
+    residuals: Floats2D  # (mode, row)
     labels: Ints
     keys: Ints  # row * modes + rival
-    moves: Floats  # (pair, 2): the largest x and y
+    moves: Floats2D  # (pair, 2): the largest x and y
 
 
 @inlined
@@ -28,8 +28,8 @@ def _sizes(pairs: Pairs, row: int, rival: int) -> tuple[float, float]:
     return abs(own - other), abs(own + other)
 
 
-@lean_entry
-def keep_gaining(pairs: Pairs, inverse: Floats, square: float) -> int:
+@entry
+def keep_gaining(pairs: Pairs, inverse: Floats2D, square: float) -> int:
     """Limit the moves to delta' inverse^-1 delta <= square; put the pairs that can gain first."""
     values, _, labels, keys, moves = pairs
     p, modes, kept = len(values) - 2, len(pairs.residuals), 0
@@ -50,7 +50,7 @@ def keep_gaining(pairs: Pairs, inverse: Floats, square: float) -> int:
     return kept
 
 
-@lean
+@kernel
 def _worst_case(
     u: float, v: float, most_x: float, most_y: float, alpha: float, beta: float
 ) -> tuple[float, float]:
@@ -70,8 +70,8 @@ def _worst_case(
     return gain, price
 
 
-@lean_entry
-def bound_gains(pairs: Pairs, steepest: float, lost: Floats) -> float:
+@entry
+def bound_gains(pairs: Pairs, steepest: float, lost: Floats2D) -> float:
     """The gains add up to at most the returned constant plus delta' lost delta.
 
     Each is at most constant + alpha x^2 + beta y^2, for any rates and the constant that they leave.

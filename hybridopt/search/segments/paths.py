@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import entry, kernel
+from hybridopt.core.types import Floats2D, Ints, Ints2D
+from hybridopt.kernels.compiler import entry, kernel
 from hybridopt.kernels.data import EPS, L1, Data
 from hybridopt.kernels.mode_fit import fit_exactly
-from hybridopt.kernels.mode_sums import set_slack
 from hybridopt.kernels.moments import cost_at_least
+from hybridopt.search.engine.mode_sums import set_slack
 
 
 class Breaks(NamedTuple):
@@ -23,10 +23,10 @@ class Breaks(NamedTuple):
     rows: Ints  # the design's rows, in order
     first: Ints
     last: Ints
-    pieces: Floats  # the sums of the rows within interval 0, between 0 and 1, within 1, ...
-    rest: Floats  # (interval, break): a bound on the modes after it; inf if it cannot lie there
-    paid: Floats  # the same for the modes before it, which `extend_paths` fills in
-    parent: Ints
+    pieces: Floats2D  # the sums of the rows within interval 0, between 0 and 1, within 1, ...
+    rest: Floats2D  # (interval, break): a bound on the modes after it; inf if it cannot lie there
+    paid: Floats2D  # the same for the modes before it, which `extend_paths` fills in
+    parent: Ints2D
 
 
 @kernel

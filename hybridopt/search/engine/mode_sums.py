@@ -4,17 +4,17 @@ import math
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
-from hybridopt.kernels._jit import entry, inlined, lean
+from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.compiler import entry, inlined, kernel
 from hybridopt.kernels.moments import cost_at_least
 from hybridopt.search.engine.row_table import WATCHED, first_mode
 
 BLOCK = 1024
 
 
-@lean
+@kernel
 def add_rows(
-    values: Floats, masks: Ints, picked: Ints, watched: int, work: Floats, sums: Floats
+    values: Floats2D, masks: Ints, picked: Ints, watched: int, work: Floats2D, sums: Floats2D
 ) -> None:
     """Add to each mode's sums the picked rows that have it, and whose WATCHED bit is `watched`.
 
@@ -44,7 +44,7 @@ def add_rows(
 
 
 @entry
-def sum_runs(values: Floats, edges: Ints, sums: Floats) -> None:
+def sum_runs(values: Floats2D, edges: Ints, sums: Floats2D) -> None:
     masks, picked = np.empty(values.shape[1], np.int64), np.empty(values.shape[1], np.int64)
     for i in range(len(masks)):
         masks[i], picked[i] = 1, i
@@ -59,7 +59,7 @@ def columns_in(width: int) -> int:
     return int(math.sqrt(2.0 * (width - 2)))
 
 
-@lean
+@kernel
 def set_slack(moments: Floats, error: float, slack: Floats) -> None:
     """The slack for rows in a `Frame`, whose `moment_error` says why this much is enough."""
     last, trace = len(slack) - 1, 0.0
@@ -70,8 +70,8 @@ def set_slack(moments: Floats, error: float, slack: Floats) -> None:
     slack[last] = error * (trace + moments[last * (last + 3) // 2])
 
 
-@lean
-def least_in_cell(moments: Floats, error: float, cell: Floats, work: Floats) -> float:
+@kernel
+def least_in_cell(moments: Floats, error: float, cell: Floats, work: Floats2D) -> float:
     """A lower bound on the cost v' G v / v[-1]^2 of the summed rows, over a cell.
 
     With c at most their least cost anywhere, H = G - c e e' is positive semidefinite, where e

@@ -1,0 +1,69 @@
+"""The functions of Python, `math` and NumPy that a kernel may call."""
+
+import ast
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from hybridopt.kernels import intrinsics
+from hybridopt.kernels.compiler import arrays, scalars
+from hybridopt.kernels.compiler.emitter import Emitter
+from hybridopt.kernels.compiler.scalars import compare, convert, select
+from hybridopt.kernels.compiler.types import FLOAT, INT, SCALARS, Record, Value, constant
+
+
+def _of_float(name: str, out: Emitter, value: Value) -> Value:
+    return Value(FLOAT, (out.call("double", f"llvm.{name}.f64", convert(out, value, FLOAT)),))
+
+
+def _abs(out: Emitter, value: Value) -> Value:
+    if value.type == FLOAT:
+        return _of_float("fabs", out, value)
+    return scalars.extreme(ast.Gt, out, scalars.negate(out, convert(out, value, INT)), value)
+
+
+def _sign(out: Emitter, value: Value) -> Value:
+    for order, sign in ((ast.Gt, 1), (ast.Lt, -1)):
+        has_sign = compare(out, order, value, constant(0))
+        value = select(out, has_sign, convert(out, constant(sign), value.type), value)
+    return value
+
+
+def _least(out: Emitter, first: Value, second: Value) -> Value:
+    both = convert(out, first, FLOAT), convert(out, second, FLOAT)
+    return Value(FLOAT, (out.call("double", "llvm.minnum.f64", *both, flags="nnan nsz"),))
+
+
+def _trailing_zeros(out: Emitter, bits: Value) -> Value:
+    return Value(INT, (out.call("i64", "llvm.cttz.i64", convert(out, bits, INT), constant(False)),))
+
+
+def _len(out: Emitter, value: Value) -> Value:
+    is_tuple = isinstance(value.type, Record)
+    return constant(len(value.items())) if is_tuple else arrays.shape(value)[0]
+
+
+FUNCTIONS: dict[object, Callable[..., Value]] = {
+    abs: _abs,
+    divmod: scalars.divide,
+    len: _len,
+    max: partial(scalars.extreme, ast.Gt),
+    min: partial(scalars.extreme, ast.Lt),
+    np.int64: partial(scalars.cast, kind=INT),
+    np.sign: _sign,
+    intrinsics.least: _least,
+    intrinsics.trailing_zeros: _trailing_zeros,
+    **{name: partial(scalars.cast, kind=kind) for name, kind in SCALARS.items()},
+    **{
+        getattr(math, name): partial(_of_float, name)
+        for name in ("sqrt", "exp", "log", "log2", "sin", "cos")
+    },
+}
+# What each way to make an array fills it with.
+FILLINGS: dict[object, Value | None] = {
+    np.empty: None,
+    np.zeros: constant(False),
+    np.ones: constant(True),
+}
