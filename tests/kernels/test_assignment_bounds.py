@@ -24,7 +24,7 @@ def test_no_fit_within_the_budget_gives_a_row_a_label_that_was_ruled_out(seed):
     rng, radius = np.random.default_rng(seed), 0.6
     A, y = rng.normal(size=(KNOWN + OTHERS, 2)), rng.normal(size=KNOWN + OTHERS)
     weights = np.r_[np.ones(KNOWN), rng.choice([0.01, 1], OTHERS)]
-    masks = possible_labels(np.vstack([A.T, y, weights]), radius)
+    masks = possible_labels(np.vstack([A.T, y, weights]).copy(), radius)
     moves = rng.normal(size=(20_000, 2, 2))
     moves *= (
         radius * rng.random((len(moves), 1, 1)) / np.linalg.norm(moves, axis=(1, 2), keepdims=True)

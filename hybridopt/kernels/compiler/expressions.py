@@ -87,8 +87,8 @@ class Expressions:
                 return out.load(self.scope[name]) if name in self.reassigned else self.scope[name]
             case ast.Name(name):
                 raise Unsupported(f"{name} needs a value, of one type, on every path to here")
-            case ast.Tuple(items):
-                return record([*map(self.value, items)])
+            case ast.Tuple(parts):
+                return record([*map(self.value, parts)])
             case ast.Attribute(base, name):
                 owner = self.value(base)
                 if isinstance(owner.type, Record) and name in owner.type.names:
@@ -133,7 +133,7 @@ class Expressions:
             if not isinstance(part, ast.Slice):
                 array = arrays.at(self.out, array, self.value(part), self._is_checked)
             elif part is parts[-1] and part.step is None:
-                ends = (end and self.value(end) for end in (part.lower, part.upper))
+                ends = (self.value(end) if end else None for end in (part.lower, part.upper))
                 array = arrays.between(self.out, array, *ends)
             else:
                 raise Unsupported("a view must be contiguous: one slice, last, with no step")

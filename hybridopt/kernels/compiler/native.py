@@ -18,7 +18,7 @@ PYTHON_OBJECTS = {
     **{each.__name__: each for each in _CLASSES},
     **{name: np.dtype(name) for name in ELEMENTS},
 }
-_engines = []  # each owns the memory of a function
+_engines: list[object] = []  # each owns the memory of a function
 
 
 @functools.cache

@@ -84,10 +84,10 @@ class Statements(Expressions):
                 with out.loop(lambda: self.truth(test)) as end:
                     self._round(node, None, end, mark, before)
             case ast.For(iter=iterable, orelse=[]):
-                times, item = self._sequence(iterable)
+                times, item_at = self._sequence(iterable)
                 mark, before = out.word("load ptr, ptr %state"), out.allocations
-                with out.counting(times) as (index, end):
-                    self._round(node, item(index), end, mark, before)
+                with out.counting(times) as (number, end):
+                    self._round(node, item_at(number), end, mark, before)
             case ast.Continue() | ast.Break():
                 out.jump(self._loops[-1][isinstance(node, ast.Break)])
                 return False

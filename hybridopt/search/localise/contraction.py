@@ -10,7 +10,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from hybridopt.core.fit import least_of
 from hybridopt.core.rounding import EPS
@@ -70,7 +69,9 @@ class Anchor:
             grams.append(gram - self._error * np.trace(gram) * np.eye(len(gram)))
             gradients.append(held @ self._residuals[k])
         self._grams, self._gradient = np.array(grams), np.concatenate(gradients)
-        self._metric: Floats = block_diag(*grams)
+        self._metric = np.zeros((theta.size, theta.size))
+        for at, gram in zip(range(0, theta.size, len(Z)), grams, strict=True):
+            self._metric[at : at + len(Z), at : at + len(Z)] = gram
         self._size = _MARGIN * math.sqrt(abs(np.trace(self._metric)) + w @ np.square(y))
 
     def separation(self) -> float:
@@ -103,7 +104,7 @@ class Anchor:
                 break
             square = max(square / 2.5, smallest)
         roots = np.linalg.cholesky(self._grams).transpose(0, 2, 1)
-        return Region(self.theta, np.ascontiguousarray(roots), math.sqrt(square) / _MARGIN)
+        return Region(self.theta.copy(), roots.copy(), math.sqrt(square) / _MARGIN)
 
     def contract(self, search: Search, region: Region, cutoff: float) -> Remainder | None:
         """None if no fit in the region beats the cutoff."""
