@@ -2,6 +2,8 @@
 
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class Clock:
@@ -37,6 +39,16 @@ _current = _Current()
 
 def of_this_thread() -> Clock:
     return _current.clock
+
+
+@contextmanager
+def paused() -> Iterator[None]:
+    """For work that a process does only once, which no time limit should count."""
+    _current.clock.pause()
+    try:
+        yield
+    finally:
+        _current.clock.resume()
 
 
 def adopt(clock: Clock) -> None:

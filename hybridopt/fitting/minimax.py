@@ -1,8 +1,8 @@
 """The fit of least largest residual, which holds a set of rows in a tube if any fit does."""
 
 import numpy as np
-from scipy.optimize import linprog
 
+from hybridopt.core import clock
 from hybridopt.core.types import Floats
 
 _TOLERANCES = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
@@ -10,6 +10,9 @@ _TOLERANCES = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_toleranc
 
 def minimax_fit(A: Floats, y: Floats, theta: Floats, limit: Floats) -> Floats:
     """Improve on `theta` within |theta| <= limit. `A` has one working column a row."""
+    with clock.paused():
+        from scipy.optimize import linprog
+
     residual = y - theta @ A
     scale = np.abs(residual).max()
     if scale == 0:

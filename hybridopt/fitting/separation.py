@@ -9,8 +9,8 @@ as inside it, like any other tie.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import nnls
 
+from hybridopt.core import clock
 from hybridopt.core.design import Basis
 from hybridopt.core.rounding import DATA_NOISE, EPS
 from hybridopt.core.types import Floats, Ints
@@ -88,6 +88,9 @@ def _widest_direction(
     M: Floats, noise: Floats, column_noise: Floats
 ) -> tuple[Floats | None, Floats]:
     """A w with M w > 0 or None, and the convex weights of the hull's nearest point."""
+    with clock.paused():
+        from scipy.optimize import nnls
+
     try:
         weights = nnls(np.vstack([M.T, np.ones(len(M))]), np.r_[np.zeros(M.shape[1]), 1.0])[0]
         weights /= weights.sum()

@@ -36,15 +36,11 @@ class Kernel:
         return (self._loaded or self._load())(arguments)
 
     def _load(self) -> Callable[[tuple[Any, ...]], Any]:
-        clock.of_this_thread().pause()
-        try:
+        with clock.paused(), _LOADING:
             from hybridopt.kernels.compiler import native
 
-            with _LOADING:
-                self._loaded = self._loaded or native.load(self.object_code())
-            return self._loaded
-        finally:
-            clock.of_this_thread().resume()
+            self._loaded = self._loaded or native.load(self.object_code())
+        return self._loaded
 
     def object_code(self) -> bytes:
         from hybridopt.kernels.compiler import native
