@@ -6,6 +6,7 @@ import numpy as np
 
 from hybridopt.core.design import Design
 from hybridopt.search.cells.descent import search_mode_cells
+from hybridopt.search.cells.remainder import Remainder
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.cell_state import REPORTED, Rules
 from hybridopt.search.engine.cells import FACE
@@ -13,7 +14,6 @@ from hybridopt.search.engine.frame import Frame, make_frame, typical_size
 from hybridopt.search.engine.heuristics import best_modes, offer_polished
 from hybridopt.search.engine.walk import Tree
 from hybridopt.search.engine.walker import Walker, new_walker
-from hybridopt.search.localise.contraction import Remainder
 from hybridopt.tracking.search import Search
 
 

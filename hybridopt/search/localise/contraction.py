@@ -13,8 +13,9 @@ import numpy as np
 
 from hybridopt.core.fit import least_of
 from hybridopt.core.rounding import EPS
-from hybridopt.core.types import Bools, Floats
+from hybridopt.core.types import Floats
 from hybridopt.search.assign.bounds import Region
+from hybridopt.search.cells.remainder import Remainder
 from hybridopt.search.engine.frame import Frame
 from hybridopt.search.localise.gains import Pairs, bound_gains, keep_gaining
 from hybridopt.tracking.search import Search
@@ -25,16 +26,6 @@ _LEAST_SEPARATION = 30  # in units of the mean squared residual
 _LEAST_KEPT, _SET_ASIDE = 0.1, 1e-3
 # G has a condition number below 1e8, so rounding in the small matrices is far within this factor.
 _MARGIN = 1.001
-
-
-@dataclass(frozen=True, eq=False)
-class Remainder:
-    """The fits in the region that may beat the cutoff. None costs less than `bound`."""
-
-    bound: float
-    lower: Floats  # the box of their coefficients
-    upper: Floats
-    allowed: Bools  # (mode, row): the labels that they can give
 
 
 @dataclass(frozen=True, eq=False)

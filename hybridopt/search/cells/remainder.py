@@ -1,0 +1,15 @@
+"""What another search leaves for the cells to finish."""
+
+from dataclasses import dataclass
+
+from hybridopt.core.types import Bools, Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Remainder:
+    """The fits in the region that may beat the cutoff. None costs less than `bound`."""
+
+    bound: float
+    lower: Floats  # the box of their coefficients
+    upper: Floats
+    allowed: Bools  # (mode, row): the labels that they can give
