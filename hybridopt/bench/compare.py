@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from hybridopt.api import solving
+from hybridopt.bench.judge import ClaimedBound, ScoredFit
 from hybridopt.core import storage
-from hybridopt.core.box import contains
 from hybridopt.core.errors import InputError, RefusedError
 from hybridopt.core.settings import Settings, make_settings
 from hybridopt.core.status import Status
@@ -20,9 +20,6 @@ _DEFAULTS_BY_KIND = {
     "hinge": ("auto", "bigm"),
     "bounded_error": ("auto", "enumerate", "greedy", "bigm"),
 }
-
-# A MIP solver's bound is only as exact as its tolerances; our own allow for rounding.
-_SOLVER_TOLERANCE, _OWN_TOLERANCE = 1e-6, 1e-9
 
 
 @dataclass(frozen=True)
@@ -76,16 +73,17 @@ def compare(
     return _run_comparison(problem, _expand(methods, problem), settings)
 
 
+def on_each_solver(name: str) -> list[str]:
+    """A formulation's name alone stands for it on each of our solvers."""
+    return [known for known in _catalogue.names() if known.startswith(f"{name}:")] or [name]
+
+
 def _expand(methods: Iterable[str] | None, problem: Problem) -> list[str]:
     require_problem(problem)
-    if isinstance(methods, str):
-        methods = [methods]
-    names: list[str] = []
-    for name in (
-        _DEFAULTS_BY_KIND.get(problem.kind, _DEFAULT_METHODS) if methods is None else methods
-    ):
-        on_solvers = [known for known in _catalogue.names() if known.startswith(f"{name}:")]
-        names += on_solvers or [_catalogue.checked(name)]
+    if methods is None:
+        methods = _DEFAULTS_BY_KIND.get(problem.kind, _DEFAULT_METHODS)
+    given = [methods] if isinstance(methods, str) else methods
+    names = [_catalogue.checked(name) for short in given for name in on_each_solver(short)]
     if not names:
         raise InputError("methods is empty; name at least one")
     return list(dict.fromkeys(names))
@@ -118,8 +116,7 @@ def _conflicts(problem: Problem, results: list[Result]) -> Iterator[Conflict]:
         scored = None if fit is None else score(problem, fit)
         if fit is None or scored is None:
             continue
+        rescored = ScoredFit(found.method, fit, scored.objective, scored.rounding)
         for claim in results:
-            tolerance = _SOLVER_TOLERANCE if ":" in claim.method else _OWN_TOLERANCE
-            is_above = claim.lower_bound > scored.objective * (1 + tolerance) + scored.rounding
-            if is_above and (claim.box is None or contains(claim.box, fit)):
+            if ClaimedBound(claim.lower_bound, claim.box, claim.method).is_refuted_by(rescored):
                 yield Conflict(claim.method, claim.lower_bound, found.method, scored.objective)

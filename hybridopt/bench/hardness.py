@@ -1,15 +1,19 @@
 """`python -m hybridopt.bench.hardness FIGURE.svg` measures docs/guide/partition.md."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import typer
+from matplotlib import rc_context
+from matplotlib.figure import Figure
 
 from hybridopt import instances
 from hybridopt.api import solving
 from hybridopt.api.modelling import build_model
-from hybridopt.bench._tables import header, row
+from hybridopt.bench.markdown import header, row
 from hybridopt.core.errors import RefusedError
 from hybridopt.core.settings import make_settings
 from hybridopt.methods import _catalogue
@@ -37,32 +41,25 @@ def seconds_to_decide(method: str, count: int) -> float | None:
 
 
 def seconds_to_prove(method: str, rows: int) -> float | None:
-    result = solving.solve(
-        instances.generate("switching", rows=rows).problem, method, LIMIT, threads=1
-    )
+    problem = instances.generate("switching", rows=rows).problem
+    result = solving.solve(problem, method, LIMIT, threads=1)
     return result.runtime if result.status.startswith("optimal") else None
 
 
-def curves(seconds: Callable[[str, int], float | None], sizes: Iterable[int]) -> Curves:
+def curves(seconds: Callable[[str, int], float | None], sizes: Sequence[int]) -> Curves:
     """Each method goes on until it first fails, or is refused."""
     found: Curves = {method: {} for method in METHODS}
-    sizes = list(sizes)
     for method in METHODS:
-        try:
+        with suppress(RefusedError):
             seconds(method, sizes[0])  # imports and first calls are not the method's cost
             for size in sizes:
                 if (taken := seconds(method, size)) is None:
                     break
                 found[method][size] = taken
-        except RefusedError:
-            continue
     return found
 
 
 def draw(by_entries: Curves, by_rows: Curves, path: Path) -> None:
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
     figure = Figure(figsize=(9, 3.8), layout="constrained")
     left, right = figure.subplots(1, 2, sharey=True)
     for axes, measured in ((left, by_entries), (right, by_rows)):
@@ -95,15 +92,9 @@ def is_false_optimum(
 def false_optima() -> Iterator[str]:
     yield header("Solver", "Loss", "Tolerances", *(f"1e{power}" for power in POWERS_OF_TEN))
     for loss in ("l1", "l2"):
-        groups = [
-            [
-                instances.generate(
-                    "partition", seed, count=6, bits=bits, answer="off-by-1", loss=loss
-                )
-                for seed in range(SEEDS)
-            ]
-            for bits in (round(power * math.log2(10)) for power in POWERS_OF_TEN)
-        ]
+        generate = partial(instances.generate, "partition", count=6, answer="off-by-1", loss=loss)
+        sizes = (round(power * math.log2(10)) for power in POWERS_OF_TEN)
+        groups = [[generate(seed, bits=bits) for seed in range(SEEDS)] for bits in sizes]
         for solver, defaults in DEFAULT_TOLERANCES.items():
             backend = _catalogue.backend(solver)
             if backend.missing() or (loss == "l2" and not backend.TAKES):
@@ -117,7 +108,7 @@ def false_optima() -> Iterator[str]:
 def main(figure: Path) -> None:
     """Use an idle machine; it takes about ten minutes."""
     by_entries = curves(seconds_to_decide, range(3, 41))
-    by_rows = curves(seconds_to_prove, (round(10 ** (power / 2)) for power in range(2, 13)))
+    by_rows = curves(seconds_to_prove, [round(10 ** (power / 2)) for power in range(2, 13)])
     draw(by_entries, by_rows, figure)
     typer.echo(header("Method", "Most entries", "Most rows"))
     for method in METHODS:

@@ -10,8 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hybridopt.bench import _summaries
-from hybridopt.bench._formulations import build_times, side_by_side
+from hybridopt.bench import speed_tables
 from hybridopt.bench.report.runs import Run, read_results
 from hybridopt.bench.report.tables import false_claims
 from hybridopt.bench.studies import running
@@ -19,9 +18,9 @@ from hybridopt.bench.studies.plan import plan
 from hybridopt.bench.studies.study import Study, ready_made, study_of
 
 SUMMARIES: dict[str, Callable[[list[Run]], Iterator[str]]] = {
-    **dict.fromkeys(("bnb", "enumerate", "solvers", "threads"), _summaries.ratios),
-    **dict.fromkeys(("reach", "l1", "hinges"), _summaries.proofs),
-    "scaling": _summaries.growth,
+    **dict.fromkeys(("bnb", "enumerate", "solvers", "threads"), speed_tables.ratios),
+    **dict.fromkeys(("reach", "l1", "hinges"), speed_tables.proofs),
+    "scaling": speed_tables.growth,
 }
 PARTS = (*SUMMARIES, "formulations", "building")
 
@@ -50,7 +49,7 @@ def real_study(folder: Path) -> Study:
 def measure(study: Study, folder: Path) -> list[Run]:
     """One run at a time, so that the machine is otherwise idle."""
     execute = partial(running.on_this_machine, workers=1)
-    running.run_study(study.title, plan(study), folder, execute, lambda _: None)
+    running.run_study(study.title, plan(study), folder, execute)
     results = read_results(folder)
     if claims := false_claims(results).rows:
         raise RuntimeError(f"the methods contradict each other: {claims[0]}")
@@ -59,11 +58,11 @@ def measure(study: Study, folder: Path) -> list[Run]:
 
 def table_of(part: str, seeds: int | None, reference: Path | None, folder: Path) -> Iterator[str]:
     if part == "building":
-        return build_times(seeds or 1)
+        return speed_tables.build_times(seeds or 1)
     if part == "real" and reference is not None:
-        return _summaries.each_case(measure(real_study(reference), folder))
+        return speed_tables.each_case(measure(real_study(reference), folder))
     study = ready_study(part if part == "formulations" else f"speed-{part}", seeds)
-    return SUMMARIES.get(part, partial(side_by_side, study))(measure(study, folder))
+    return SUMMARIES.get(part, partial(speed_tables.side_by_side, study))(measure(study, folder))
 
 
 def main(

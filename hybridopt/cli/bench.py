@@ -2,8 +2,6 @@
 
 import datetime
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,8 +14,10 @@ from hybridopt.core import validation
 from hybridopt.core.errors import InputError
 
 if TYPE_CHECKING:
-    from hybridopt.bench.report.runs import Results
-    from hybridopt.bench.studies.plan import Run
+    from rich.progress import Progress
+
+    from hybridopt.bench.report.runs import StudyResults
+    from hybridopt.bench.studies.plan import PlannedRun
 
 app = typer.Typer(help="Run a benchmark study, and write its report.")
 
@@ -56,17 +56,15 @@ def run(
         _print_plan(runs if out is None else running.still_to_run(runs, out, retry=retry), workers)
         return
     if workers > fitting:
-        sys.stderr.write(
-            f"The cores suit {fitting} workers. With more, the times will be longer.\n"
-        )
+        advice = f"The cores suit {fitting} workers. With more, the times will be longer."
+        typer.echo(advice, err=True)
     execute: Any = partial(running.on_this_machine, workers=workers)
     if scheduler is not None:
         execute = partial(cluster.on_cluster, address=scheduler)
     try:
-        with _progress_bar(len(runs)) as on_progress:
-            count = running.run_study(
-                definition.title, runs, out, execute, on_progress, retry=retry
-            )
+        with _progress_bar() as bar:
+            track = partial(bar.track, total=len(runs))
+            count = running.run_study(definition.title, runs, out, execute, track, retry)
     except KeyboardInterrupt:
         sys.stderr.write("Interrupted. The finished runs are kept, and the same command resumes.\n")
         raise typer.Exit(INTERRUPTED) from None
@@ -98,7 +96,7 @@ def list_studies() -> None:
     printing.print_table(("study", "file"), rows, text_columns=2)
 
 
-def _conclude(results: "Results", last_line: str) -> None:
+def _conclude(results: "StudyResults", last_line: str) -> None:
     from hybridopt.bench.report import tables
 
     counts, claims = tables.outcomes(results), tables.false_claims(results).rows
@@ -112,7 +110,7 @@ def _conclude(results: "Results", last_line: str) -> None:
         raise typer.Exit(CHECK_FAILED)
 
 
-def _print_plan(runs: "list[Run]", workers: int) -> None:
+def _print_plan(runs: "list[PlannedRun]", workers: int) -> None:
     printing.say(*(f"{r.source.name}   {r.entrant.name}   seed {r.seed}" for r in runs))
     limits = [run.entrant.hard_limit for run in runs]
     # No list schedule takes longer than an even share, plus what is left of the longest run.
@@ -123,25 +121,15 @@ def _print_plan(runs: "list[Run]", workers: int) -> None:
     )
 
 
-@contextmanager
-def _progress_bar(total: int) -> Iterator[Any]:
+def _progress_bar() -> "Progress":
     from rich import progress
     from rich.console import Console
 
     columns = (progress.BarColumn(), progress.MofNCompleteColumn(), "runs,")
-    bar = progress.Progress(
+    return progress.Progress(
         *(*columns, progress.TimeRemainingColumn(), "left"),
         console=Console(stderr=True),
         disable=not sys.stderr.isatty(),
         transient=True,
         speed_estimate_period=3600,
     )
-    tasks: list[progress.TaskID] = []
-
-    def show(done: int) -> None:
-        if not tasks:  # what was done before says nothing of the speed
-            tasks.append(bar.add_task("", total=total, completed=done))
-        bar.update(tasks[0], completed=done)
-
-    with bar:
-        yield show

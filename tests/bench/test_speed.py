@@ -3,7 +3,7 @@
 import pytest
 import typer
 
-from hybridopt.bench import _formulations, _summaries, hardness, speed
+from hybridopt.bench import hardness, speed, speed_tables
 from hybridopt.bench.studies.study import study_of
 from hybridopt.instances import generate
 
@@ -17,20 +17,20 @@ def measured(folder, methods, **grid):
 
 def test_the_tables_have_a_row_for_each_size(tmp_path):
     runs = measured(tmp_path, ["auto", "enumerate", "bnb"], rows=[20, 30])[1]
-    header, first, _, mean = _summaries.ratios(runs)
+    header, first, _, mean = speed_tables.ratios(runs)
     assert header.startswith("| Problem |")
     assert first.split(" | ")[::2][:2] == ["| PWA (2, 2, 20)", "0"]
     assert mean.startswith("| Geometric mean")
     own = [run for run in runs if run.method == "auto"]
-    assert [line.split(" | ")[1] for line in list(_summaries.proofs(own))[1:]] == ["2 of 2"] * 2
-    assert len(list(_summaries.growth(own))) == 3
-    assert "proved" in list(_summaries.each_case(own))[1]
+    assert [line.split(" | ")[1] for line in list(speed_tables.proofs(own))[1:]] == ["2 of 2"] * 2
+    assert len(list(speed_tables.growth(own))) == 3
+    assert "proved" in list(speed_tables.each_case(own))[1]
 
 
 def test_the_formulations_are_set_side_by_side(tmp_path):
     methods = ["bigm", "cvxpy_bigm", "gdp_bigm", "gdp_hull", "indicator", "perspective", "sos1"]
     lines = list(
-        _formulations.side_by_side(*measured(tmp_path, methods, rows=8, columns=1, loss="l1"))
+        speed_tables.side_by_side(*measured(tmp_path, methods, rows=8, columns=1, loss="l1"))
     )
     assert len(lines) == 2 + len(methods)
     assert lines[-1].split(" | ")[4] == "skipped"

@@ -1,14 +1,20 @@
 """A table as CSV, Markdown, LaTeX and HTML. In each, whatever a name holds stays text."""
 
+import base64
 import csv
 import html
 import io
 import re
 import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-from hybridopt.bench.report.tables import Cell, ReportTable
+import jinja2
 
-_LATEX = {
+Cell = str | int | float | None
+
+_LATEX_ESCAPES = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*-"},  # or they join what stands before
     "\\": r"\textbackslash{}",
@@ -21,6 +27,34 @@ _LATEX = {
     "`": r"\textasciigrave{}",
 }
 _WIDE_COLUMN = 45
+
+
+@dataclass(frozen=True)
+class ReportTable:
+    name: str  # of its files
+    title: str
+    note: str
+    header: list[str]
+    rows: Sequence[Sequence[Cell]]
+    digits: int = 3
+
+    @cached_property
+    def texts(self) -> list[list[str]]:
+        """The header, and then the rows."""
+        return [[self._text(cell) for cell in row] for row in (self.header, *self.rows)]
+
+    @cached_property
+    def numeric(self) -> list[bool]:
+        return [any(_is_number(row[j]) for row in self.rows) for j in range(len(self.header))]
+
+    def _text(self, cell: Cell) -> str:
+        if isinstance(cell, float):
+            return f"{cell:.0f}" if 10**self.digits <= cell < 1e9 else f"{cell:.{self.digits}g}"
+        return "" if cell is None else one_line(str(cell))
+
+
+def _is_number(cell: Cell) -> bool:
+    return isinstance(cell, int | float) or bool(re.fullmatch(r"[\d.e+-]+\*", cell or ""))
 
 
 def one_line(text: str) -> str:
@@ -36,7 +70,7 @@ def as_csv(table: ReportTable) -> str:
         return f"'{one_line(cell)}" if cell.lstrip().startswith(tuple("=+-@")) else one_line(cell)
 
     text = io.StringIO()
-    csv.writer(text).writerows(map(inert, row) for row in _with_header(table))
+    csv.writer(text).writerows(map(inert, row) for row in (table.header, *table.rows))
     return text.getvalue()
 
 
@@ -44,71 +78,37 @@ def as_markdown(table: ReportTable) -> str:
     def escaped(text: str) -> str:
         return html.escape(re.sub(r"[\\`*_\[\]|$~!#]", r"\\\g<0>", text), quote=False)
 
-    lines = [" | ".join(map(escaped, row)) for row in _texts(table)]
-    lines.insert(1, " | ".join("---:" if is_number else "---" for is_number in _numeric(table)))
+    lines = [" | ".join(map(escaped, row)) for row in table.texts]
+    lines.insert(1, " | ".join("---:" if is_number else "---" for is_number in table.numeric))
     return "".join(f"| {line} |\n" for line in lines) + f"\n{escaped(table.note)}\n"
 
 
 def as_latex(table: ReportTable) -> str:
-    """It needs the packages booktabs and longtable."""
-    header, *rows = texts = _texts(table)
-    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
-    share = 0.7 / max(sum(width > _WIDE_COLUMN for width in widths), 1.5)
+    wide = [max(map(len, column)) > _WIDE_COLUMN for column in zip(*table.texts, strict=True)]
+    paragraph = f"p{{{0.7 / max(sum(wide), 1.5):.2f}\\linewidth}}"
     columns = "".join(
-        "r" if is_number else f"p{{{share:.2f}\\linewidth}}" if width > _WIDE_COLUMN else "l"
-        for is_number, width in zip(_numeric(table), widths, strict=True)
+        "r" if is_number else paragraph if is_wide else "l"
+        for is_number, is_wide in zip(table.numeric, wide, strict=True)
     )
-    lines = [
-        f"\\begin{{longtable}}{{{columns}}}",
-        f"\\caption{{{latex_text(table.title)}. {latex_text(table.note)}}} \\\\",
-        "\\toprule",
-        " & ".join(map(latex_text, header)) + " \\\\ \\midrule \\endfirsthead \\toprule",
-        " & ".join(map(latex_text, header)) + " \\\\ \\midrule \\endhead",
-        *(" & ".join(map(latex_text, row)) + " \\\\" for row in rows),
-        "\\bottomrule",
-        "\\end{longtable}",
-    ]
-    return "\n".join(lines) + "\n"
+    return LATEX.get_template("table.tex").render(table=table, columns=columns)
 
 
-def latex_text(text: str) -> str:
-    def escaped(character: str) -> str:
-        # Plain LaTeX stops at most characters beyond ASCII, other than accented Latin letters.
-        base = unicodedata.normalize("NFD", character)[0]
-        if character.isascii() or (ord(character) < 0x100 and (base.isascii() or base in "ßæÆøØ")):
-            return _LATEX.get(character, character)
-        return f"(U+{ord(character):04X})"
-
-    return "".join(map(escaped, text))
+def _latex_character(character: str) -> str:
+    # Plain LaTeX stops at most characters beyond ASCII, other than accented Latin letters.
+    base = unicodedata.normalize("NFD", character)[0]
+    if character.isascii() or (ord(character) < 0x100 and (base.isascii() or base in "ßæÆøØ")):
+        return _LATEX_ESCAPES.get(character, character)
+    return f"(U+{ord(character):04X})"
 
 
-def as_html(table: ReportTable) -> str:
-    styles = [' class="number"' if is_number else "" for is_number in _numeric(table)]
-
-    def row(tag: str, texts: list[str]) -> str:
-        cells = zip(styles, texts, strict=True)
-        return "<tr>" + "".join(f"<{tag}{s}>{html.escape(t)}</{tag}>" for s, t in cells) + "</tr>"
-
-    header, *rows = _texts(table)
-    body = "\n".join(row("td", texts) for texts in rows)
-    return f"<table>\n<thead>{row('th', header)}</thead>\n<tbody>\n{body}\n</tbody>\n</table>"
-
-
-def _with_header(table: ReportTable) -> list[list[Cell]]:
-    return [[*table.header], *table.rows]
-
-
-def _texts(table: ReportTable) -> list[list[str]]:
-    def text(cell: Cell) -> str:
-        if isinstance(cell, float):
-            return f"{cell:.0f}" if 10**table.digits <= cell < 1e9 else f"{cell:.{table.digits}g}"
-        return "" if cell is None else one_line(str(cell))
-
-    return [[text(cell) for cell in row] for row in _with_header(table)]
-
-
-def _numeric(table: ReportTable) -> list[bool]:
-    def is_number(cell: Cell) -> bool:
-        return isinstance(cell, int | float) or bool(re.fullmatch(r"[\d.e+-]+\*", cell or ""))
-
-    return [any(is_number(row[j]) for row in table.rows) for j in range(len(table.header))]
+HTML = jinja2.Environment(
+    loader=jinja2.PackageLoader("hybridopt.bench.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    keep_trailing_newline=True,
+)
+HTML.filters["base64"] = lambda content: base64.b64encode(content).decode()
+HTML.filters["latex"] = lambda text: "".join(map(_latex_character, text))
+# Braces are LaTeX's own, so its templates mark blocks, values and comments in other ways.
+LATEX = HTML.overlay("<%", "%>", "<<", ">>", "<#", "#>", autoescape=False)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from statistics import geometric_mean
 
 # Below this a time is noise, and a ratio to it would mean nothing.
 SHORTEST_TIME = 1e-4
@@ -13,9 +14,7 @@ def shifted_geometric_mean(values: Iterable[float], shift: float) -> float | Non
     shifted = [value + shift for value in values]
     if not shifted:
         return None
-    if min(shifted) <= 0:
-        return 0.0
-    return max(math.exp(math.fsum(map(math.log, shifted)) / len(shifted)) - shift, 0.0)
+    return max(geometric_mean(shifted) - shift, 0.0) if min(shifted) > 0 else 0.0
 
 
 def performance_ratios(times: dict[str, list[float]]) -> dict[str, list[float]]:

@@ -7,27 +7,19 @@ from dataclasses import asdict
 from typing import Any
 
 from hybridopt.api import solving
-from hybridopt.bench.studies import foreign
-from hybridopt.bench.studies.records import (
-    CRASH,
-    ERROR,
-    OUT_OF_MEMORY,
-    UNSUPPORTED,
-    Record,
-    fit_fields,
-    without_result,
-)
+from hybridopt.bench.studies import foreign, records
+from hybridopt.bench.studies.records import RunRecord, fit_fields, without_result
 from hybridopt.bench.studies.supervisor import Task
 from hybridopt.core import clock
-from hybridopt.core.errors import RefusedError
-from hybridopt.io.recipe import arguments_of
-from hybridopt.problems import PROBLEM_CLASSES, Problem
+from hybridopt.core.errors import InputError, RefusedError
+from hybridopt.problems import Problem, problem_class
 from hybridopt.results.result import Result
 
+_SETTINGS = ("time_limit", "gap", "threads", "box", "node_limit")
 _MOST_TRACE_POINTS = 500
 
 
-def attempt(task: Task, start_clock: Callable[[], None]) -> Record:
+def attempt(task: Task, start_clock: Callable[[], None]) -> RunRecord:
     """Imports and first calls come before `start_clock`."""
     entrant, problem, seed = task
     how, began = entrant.how, None
@@ -37,47 +29,42 @@ def attempt(task: Task, start_clock: Callable[[], None]) -> Record:
         began = clock.of_this_thread().now()
         start_clock()
 
-    def ended(status: str, message: str) -> Record:
+    def ended(status: str, message: str) -> RunRecord:
         seconds = 0.0 if began is None else clock.of_this_thread().now() - began
         return without_result(status, " ".join(message.split())[:1000], seconds)
 
     try:
         if problem is None:
             return {"module_sha256": foreign.imported(how["function"], entrant.folder)[1]}
-        settings = {
-            n: entrant.limits[n] for n in ("time_limit", "gap", "threads", "box", "node_limit")
-        }
+        settings = {name: entrant.limits[name] for name in _SETTINGS}
         settings["seed"] = seed
         if "method" not in how:
             run = foreign.run_function if "function" in how else foreign.run_command
-            return _judged(problem, run(entrant, problem, settings, start), settings)
+            return _of_claim(problem, run(entrant, problem, settings, start), settings)
         _warm_up(how["method"], problem.kind, problem.loss)
         start()
-        return _of_result(
-            problem, solving.solve(problem, how["method"], **settings, options=how.get("options"))
-        )
+        result = solving.solve(problem, how["method"], **settings, options=how.get("options"))
+        return _of_result(problem, result)
     except (RefusedError, NotImplementedError) as refusal:
-        return ended(UNSUPPORTED, str(refusal))
+        return ended(records.UNSUPPORTED, str(refusal))
     except foreign.CommandFailed as error:
-        return ended(CRASH, str(error))
+        return ended(records.CRASH, str(error))
     except MemoryError as error:
-        return ended(OUT_OF_MEMORY, f"an allocation failed: {error}")
+        return ended(records.OUT_OF_MEMORY, f"an allocation failed: {error}")
     except Exception as error:
-        return ended(ERROR, f"{type(error).__name__}: {error}")
+        return ended(records.ERROR, f"{type(error).__name__}: {error}")
 
 
 @functools.cache
 def _warm_up(method: str, kind: str, loss: str) -> None:
     """A method imports and loads much on its first call."""
-    arguments = {"epsilon": 0.1, "loss": loss}
-    arguments = {name: arguments[name] for name in arguments.keys() & arguments_of(kind)}
     X = [[0, 1], [1, 3], [2, 0], [3, 2], [4, 4], [5, 1], [6, 5], [7, 2], [8, 7]]
-    with suppress(RefusedError):
-        small = PROBLEM_CLASSES[kind](X, [0, 3, 1, 4, 1, 5, 9, 2, 6], **arguments)
+    with suppress(InputError):  # the kind or the method may refuse these data
+        small = problem_class(kind)._example(X, [0, 3, 1, 4, 1, 5, 9, 2, 6], epsilon=0.1, loss=loss)
         solving.solve(small, method, time_limit=3, threads=1, gap=0.1)
 
 
-def _of_result(problem: Problem, result: Result) -> Record:
+def _of_result(problem: Problem, result: Result) -> RunRecord:
     names = ("objective", "lower_bound", "gap", "scope", "nodes", "build_time", "solver_time")
     trace = result.trace
     return without_result(result.status, result.message, result.runtime) | {
@@ -88,14 +75,11 @@ def _of_result(problem: Problem, result: Result) -> Record:
     }
 
 
-def _judged(problem: Problem, claim: foreign.Claim, settings: dict[str, Any]) -> Record:
+def _of_claim(problem: Problem, claim: foreign.Claim, settings: dict[str, Any]) -> RunRecord:
     """The fit is rescored. The bound stays as it was claimed, for the report to test."""
     record = without_result("feasible", claim.message, claim.seconds)
     if claim.fit is not None:
-        record = _of_result(problem, claim.fit) | {
-            "runtime": claim.seconds,
-            "message": claim.message,
-        }
+        record = _of_result(problem, claim.fit)
     fit, bound = record["fit"], claim.lower_bound
     objective = float("inf") if fit is None else fit["objective"]
     if claim.is_optimal:
@@ -114,11 +98,13 @@ def _judged(problem: Problem, claim: foreign.Claim, settings: dict[str, Any]) ->
         status = "time_limit" if claim.seconds >= 0.95 * settings["time_limit"] else "feasible"
     return record | {
         "status": status,
+        "message": claim.message,
+        "runtime": claim.seconds,
+        "nodes": claim.nodes,
         "lower_bound": bound,
         "gap": gap,
         "scope": "global" if claim.box is None else "box",
         "box": None if claim.box is None else asdict(claim.box),
         "claimed_objective": claim.objective,
-        "nodes": claim.nodes,
         "trace": [(claim.seconds, objective, min(bound, objective))],
     }

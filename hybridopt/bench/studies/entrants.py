@@ -3,10 +3,12 @@
 import importlib.metadata
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hybridopt.bench.compare import on_each_solver
 from hybridopt.bench.studies.fields import as_list, as_table, as_text, check_keys
 from hybridopt.core import validation
 from hybridopt.core.errors import InputError, unknown
@@ -52,15 +54,16 @@ class Entrant:
         solver = self.how.get("method", "").partition(":")[2].lower()
         if solver or "command" in self.how:
             packages += ["pyomo", "cvxpy", _SOLVER_PACKAGES.get(solver, solver)]
-        found = {package: _version(package) for package in filter(None, packages)}
-        return {"hybridopt": VERSION} | {name: v for name, v in found.items() if v is not None}
+        found = {"hybridopt": VERSION}
+        for package in filter(None, packages):
+            with suppress(importlib.metadata.PackageNotFoundError):
+                found[package] = importlib.metadata.version(package)
+        return found
 
 
 def entrants_of(entry: Any, limits: dict[str, Any], folder: Path) -> list[Entrant]:
-    """A formulation's name alone stands for it on each of our solvers."""
     if isinstance(entry, str):
-        on_solvers = [name for name in _catalogue.names() if name.startswith(f"{entry}:")]
-        return [_entrant({"method": name}, limits, folder) for name in on_solvers or [entry]]
+        return [_entrant({"method": name}, limits, folder) for name in on_each_solver(entry)]
     return [_entrant(as_table("a method that is not a name", entry), limits, folder)]
 
 
@@ -120,10 +123,3 @@ def _check_command(how: dict[str, Any], folder: Path) -> None:
             raise InputError(f"{key} is no regular expression: {error}") from None
         if key == "bound_pattern" and groups != 1:
             raise InputError("bound_pattern needs one group, in parentheses, around the number")
-
-
-def _version(package: str) -> str | None:
-    try:
-        return importlib.metadata.version(package)
-    except importlib.metadata.PackageNotFoundError:
-        return None

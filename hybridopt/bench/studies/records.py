@@ -21,10 +21,10 @@ RUN_FORMAT, PLAN_FORMAT, FORMAT_VERSION = "hybridopt-run", "hybridopt-plan", 1
 UNSUPPORTED = "unsupported"
 FAILURES = HANG, CRASH, OUT_OF_MEMORY, ERROR = "hang", "crash", "out_of_memory", "error"
 
-Record = dict[str, Any]
+RunRecord = dict[str, Any]
 
 
-def without_result(status: str, message: str, runtime: float = 0.0) -> Record:
+def without_result(status: str, message: str, runtime: float = 0.0) -> RunRecord:
     return {
         **{"status": status, "objective": None, "lower_bound": 0.0, "runtime": runtime},
         **{"gap": None, "scope": "global", "box": None, "nodes": 0, "message": message},
@@ -33,7 +33,7 @@ def without_result(status: str, message: str, runtime: float = 0.0) -> Record:
     }
 
 
-def fit_fields(problem: Problem, known: Result | Truth) -> Record | None:
+def fit_fields(problem: Problem, known: Result | Truth) -> RunRecord | None:
     """A fit, with its cost and how much of that is rounding. None if it is not allowed."""
     if known.coef is None or (scored := score(problem, fit_of(known))) is None:
         return None
@@ -42,7 +42,7 @@ def fit_fields(problem: Problem, known: Result | Truth) -> Record | None:
     return cost | {name: value for name in names if (value := getattr(known, name)) is not None}
 
 
-def read_runs(folder: Path) -> list[Record]:
+def read_runs(folder: Path) -> list[RunRecord]:
     """A last line that was cut short is no record."""
     path = folder / "runs.jsonl"
     lines = path.read_bytes().split(b"\n") if path.exists() else [b""]
@@ -55,7 +55,7 @@ def read_runs(folder: Path) -> list[Record]:
     ]
 
 
-def read_plan(folder: Path) -> Record | None:
+def read_plan(folder: Path) -> RunRecord | None:
     path = folder / "plan.json"
     return storage.read(path, PLAN_FORMAT, FORMAT_VERSION) if path.exists() else None
 
@@ -67,7 +67,7 @@ def write_plan(folder: Path, title: str, keys: list[str]) -> None:
 
 
 @contextmanager
-def appending(folder: Path) -> Iterator[Callable[[Record], None]]:
+def appending(folder: Path) -> Iterator[Callable[[RunRecord], None]]:
     """Hold the folder, and give a function that puts a record on disk before it returns."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
@@ -81,7 +81,7 @@ def appending(folder: Path) -> Iterator[Callable[[Record], None]]:
         with (folder / "runs.jsonl").open("a+b") as file:
             _mend_last_line(file)
 
-            def append(record: Record) -> None:
+            def append(record: RunRecord) -> None:
                 stamped = storage.stamped(RUN_FORMAT, FORMAT_VERSION, record)
                 file.write(json.dumps(stamped, allow_nan=False, default=str).encode() + b"\n")
                 file.flush()

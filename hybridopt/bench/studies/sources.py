@@ -25,14 +25,14 @@ _MOST_IN_A_GRID = 100_000
 
 
 @dataclass(frozen=True)
-class Source:
+class InstanceSource:
     """Data are loaded when they are needed, since a study's may not all fit in memory."""
 
     name: str
     load: Callable[[], Instance]
 
 
-def sources_of(entry: Any, folder: Path) -> list[Source]:
+def sources_of(entry: Any, folder: Path) -> list[InstanceSource]:
     """Paths are relative to `folder`."""
     if isinstance(entry, str):
         return _named(entry, folder)
@@ -42,25 +42,25 @@ def sources_of(entry: Any, folder: Path) -> list[Source]:
     if "file" in table:
         path = as_text("file", table.pop("file"))
         name = as_text("name", table.pop("name", path))
-        return [Source(name, partial(_from_file, folder / path, table))]
+        return [InstanceSource(name, partial(_from_file, folder / path, table))]
     raise InputError("a table of instances needs the key family or file")
 
 
-def _named(pattern: str, folder: Path) -> list[Source]:
+def _named(pattern: str, folder: Path) -> list[InstanceSource]:
     library = instances.names()
     if pattern in instances.SUITES:
         chosen = instances.names(pattern)
     else:
         chosen = [name for name in library if fnmatch.fnmatchcase(name, pattern)]
     if chosen:
-        return [Source(name, partial(instances.load, name)) for name in chosen]
+        return [InstanceSource(name, partial(instances.load, name)) for name in chosen]
     is_file = (folder / pattern).is_file()
     paths = [pattern] if is_file else sorted(glob.glob(pattern, root_dir=folder, recursive=True))
     # An instance file's data lie beside it, and are no instance of their own.
     paths = [p for p in paths if not p.endswith(".csv") or f"{p[:-4]}.json" not in paths]
     if not paths:
         raise InputError(f"no suite, instance or file matches it; {_stored.nearest_names(pattern)}")
-    return [Source(path, partial(_from_file, folder / path, {})) for path in paths]
+    return [InstanceSource(path, partial(_from_file, folder / path, {})) for path in paths]
 
 
 def _from_file(path: Path, arguments: dict[str, Any]) -> Instance:
@@ -83,7 +83,7 @@ def _from_file(path: Path, arguments: dict[str, Any]) -> Instance:
     return Instance(name="", problem=problem, optimum=None, description="", source="", licence="")
 
 
-def _grid(table: dict[str, Any]) -> Iterator[Source]:
+def _grid(table: dict[str, Any]) -> Iterator[InstanceSource]:
     """Every combination of the knobs' values. `seed` is one more knob."""
     family = as_text("family", table.pop("family"))
     axes = {k: as_list(k, v) if isinstance(v, list) else [v] for k, v in table.items()}
@@ -92,4 +92,4 @@ def _grid(table: dict[str, Any]) -> Iterator[Source]:
     for values in itertools.product(*axes.values()):
         knobs = dict(zip(axes, values, strict=True))
         name = " ".join([family, *(f"{knob}={value}" for knob, value in knobs.items())])
-        yield Source(name, partial(instances.generate, family, **knobs))
+        yield InstanceSource(name, partial(instances.generate, family, **knobs))

@@ -8,7 +8,7 @@ from typing import Any
 
 from hybridopt.bench.studies.entrants import LIMITS, Entrant, checked_limits, entrants_of
 from hybridopt.bench.studies.fields import as_list, as_table, as_text, check_keys, within
-from hybridopt.bench.studies.sources import Source, sources_of
+from hybridopt.bench.studies.sources import InstanceSource, sources_of
 from hybridopt.core import validation
 from hybridopt.core.errors import InputError
 
@@ -19,7 +19,7 @@ _KEYS = ("title", "instances", "methods", "seeds", *LIMITS)
 @dataclass(frozen=True)
 class Study:
     title: str
-    sources: list[Source]
+    sources: list[InstanceSource]
     entrants: list[Entrant]
     seeds: list[int]
 
@@ -50,7 +50,7 @@ def read_study(name: str, *, quick: bool = False) -> Study:
 
 def study_of(table: dict[str, Any], folder: Path) -> Study:
     limits = checked_limits({name: table.get(name, default) for name, default in LIMITS.items()})
-    sources: dict[str, Source] = {}
+    sources: dict[str, InstanceSource] = {}
     for entry in as_list("instances", table.get("instances")):
         with within(f"instance {entry!r}"):
             for source in sources_of(entry, folder):

@@ -11,18 +11,18 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
-from typing import IO, Any, NamedTuple, Self
+from typing import IO, Any, NamedTuple
 
 import psutil
 
 from hybridopt.bench.studies.entrants import Entrant
-from hybridopt.bench.studies.records import CRASH, HANG, OUT_OF_MEMORY, Record, without_result
+from hybridopt.bench.studies.records import CRASH, HANG, OUT_OF_MEMORY, RunRecord, without_result
 from hybridopt.problems import Problem
 
 _POLL_SECONDS = 0.02
 # For imports and a first call, compilation aside.
 _SETUP_SECONDS = 300.0
-_MEGABYTE = 2**20
+MEGABYTE = 2**20
 
 
 class Task(NamedTuple):
@@ -36,48 +36,6 @@ class Stopped(Exception):
 
 
 class Supervisor:
-    """Its worker is kept from run to run, so that imports are paid for once."""
-
-    def __init__(self, share: float = 1.0, stop: threading.Event | None = None) -> None:
-        """A run with no memory limit may use `share` of four fifths of the machine's."""
-        self._default_memory = 0.8 * share * psutil.virtual_memory().total / _MEGABYTE
-        self._stop = stop or threading.Event()
-        self._worker: _Worker | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        if self._worker is not None:
-            self._worker.kill()
-        self._worker = None
-
-    def run(self, task: Task) -> Record:
-        record, was_clean = self._attempt(task)
-        if record.get("status") in (OUT_OF_MEMORY, CRASH) and not was_clean:
-            record = self._attempt(task)[0]  # an earlier run, or the compiler, may be to blame
-        return record
-
-    def _attempt(self, task: Task) -> tuple[Record, bool]:
-        limits = task.entrant.limits
-        if self._worker is not None and self._worker.threads != limits["threads"]:
-            self.close()
-        is_new = self._worker is None
-        worker = self._worker = self._worker or _Worker(limits["threads"])
-        try:
-            record = worker.run(task, limits["memory_limit"] or self._default_memory, self._stop)
-        except BaseException:
-            self.close()
-            raise
-        if record.get("status") in (HANG, CRASH, OUT_OF_MEMORY):
-            self.close()
-        return record, is_new and worker.compiling < 3
-
-
-class _Worker:
     def __init__(self, threads: int) -> None:
         self.threads, self.compiling = threads, 0.0
         self._errors = tempfile.TemporaryFile("a+b")  # noqa: SIM115
@@ -94,7 +52,7 @@ class _Worker:
         self._messages: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
         threading.Thread(target=self._listen, args=(self._process.stdout,), daemon=True).start()
 
-    def run(self, task: Task, megabytes: float, stop: threading.Event) -> Record:
+    def run(self, task: Task, megabytes: float, stop: threading.Event) -> RunRecord:
         assert self._process.stdin is not None
         self._errors.truncate(0)
         with suppress(OSError):  # if it has died, the listener says so
@@ -151,7 +109,7 @@ class _Worker:
             total = self._watched.memory_info().rss
             for child in self._watched.children(recursive=True) if with_children else ():
                 total += child.memory_info().rss
-        return total / _MEGABYTE
+        return total / MEGABYTE
 
     def _cause_of_death(self) -> str:
         with suppress(subprocess.TimeoutExpired):

@@ -75,3 +75,10 @@ def logs(problem, seed, log, pause):
         file.write(f"{seed}\n")
     time.sleep(pause)
     return flat(problem)
+
+
+def spoils_its_process(problem):
+    if os.environ.get("SPOILED"):
+        os._exit(1)
+    os.environ["SPOILED"] = "yes"
+    return flat(problem)

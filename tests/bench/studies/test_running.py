@@ -82,6 +82,12 @@ def test_each_misbehaviour_is_reported_as_what_it_is_and_the_study_goes_on(run):
     assert "6 runs to do" in run("bench run s.toml --out out --retry --dry-run")[1]
 
 
+def test_a_crash_in_a_used_worker_is_tried_again_in_a_new_one(run):
+    write_study([rogue("spoils_its_process")], more="time_limit = 60\nseeds = 2")
+    assert run("bench run s.toml --out out --workers 1")[0] == 0
+    assert [record["status"] for record in records()] == ["feasible"] * 2
+
+
 SOLVER = """
 import sys, highspy
 solver = highspy.Highs()
@@ -127,7 +133,7 @@ def test_a_method_may_state_the_data_as_another_problem(run):
     assert run("bench run s.toml --out out")[0] == 0
     pwa, hinge = read_results(Path("out")).runs
     assert (hinge.record["problem"]["kind"], hinge.outcome) == ("hinge", "proved")
-    assert hinge.lower_bound > pwa.objective
+    assert hinge.bound.value > pwa.objective
 
 
 @posix
