@@ -39,7 +39,7 @@ class Supervisor:
     def __init__(self, threads: int) -> None:
         self.threads, self.compiling = threads, 0.0
         self._errors = tempfile.TemporaryFile("a+b")  # noqa: SIM115
-        libraries = ("OMP", "OPENBLAS", "MKL")
+        libraries = ("OMP", "OPENBLAS", "MKL", "NUMBA")  # a user's solver may use any of them
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "hybridopt.bench.studies.worker"],
             stdin=subprocess.PIPE,
