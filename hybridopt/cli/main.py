@@ -18,6 +18,7 @@ from hybridopt.cli import (
     printing,
     solving,
     sweeping,
+    warming,
 )
 from hybridopt.cli.exits import BAD_INPUT, INTERRUPTED
 from hybridopt.core.errors import InputError
@@ -59,6 +60,7 @@ def methods(as_json: options.Json = False) -> None:
 
 app.command("export")(exporting.export)
 app.command("import")(exporting.import_solution)
+app.command("warm")(warming.warm)
 app.add_typer(bounding.app, name="bound")
 app.add_typer(instances.app, name="instances")
 app.add_typer(bench.app, name="bench")

@@ -6,13 +6,15 @@ import logging
 import os
 import sys
 import tempfile
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
 
 _log = logging.getLogger("hybridopt")
+_SOURCES = sorted(p for p in Path(__file__).parent.iterdir() if p.suffix in (".py", ".ll"))
+_PYTHON = f"{sys.implementation.cache_tag} {object.__basicsize__}"
+_COMPILER = b"".join([_PYTHON.encode(), *(file.read_bytes() for file in _SOURCES)])
 
 
 def folder() -> Path:
@@ -28,35 +30,31 @@ def _digest(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()
 
 
-@functools.cache
-def _compiler_version() -> bytes:
-    files = sorted(p for p in Path(__file__).parent.iterdir() if p.suffix in (".py", ".ll"))
-    python = f"{sys.implementation.cache_tag} {object.__basicsize__}"
-    return _digest(python.encode() + b"".join(file.read_bytes() for file in files))
+def file_for(name: str, ingredients: str) -> Path:
+    return folder() / f"{name}-{_digest(_COMPILER + ingredients.encode()).hex()[:32]}.bin"
 
 
-def fetch(name: str, ingredients: str, build: Callable[[], bytes]) -> bytes:
-    """A file starts with a digest of the rest. If that is wrong, the code is built again."""
-    key = _digest(_compiler_version() + ingredients.encode())
-    path = folder() / f"{name}-{key.hex()[:32]}.bin"
+def read(file: Path) -> bytes | None:
+    """None if the file is missing or damaged. It starts with a digest of the rest."""
     with suppress(OSError):
-        stored = path.read_bytes()
-        if stored[: len(key)] == _digest(key + stored[len(key) :]):
-            return stored[len(key) :]
-    _announce()
-    code, draft = build(), path.with_suffix(f".{os.urandom(8).hex()}")
-    with suppress(OSError):
-        try:
-            folder().mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(_digest(key + code) + code)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    return code
+        stored = file.read_bytes()
+        if stored.startswith(_digest(code := stored[hashlib.sha256().digest_size :])):
+            return code
+    return None
+
+
+def write(file: Path, code: bytes) -> None:
+    draft = file.with_suffix(f".{os.urandom(8).hex()}")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(_digest(code) + code)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 @functools.cache
-def _announce() -> None:
+def announce_compilation() -> None:
     try:
         check_writable()
         _log.warning("Compiling kernels for first use; later runs load them from disk.")

@@ -10,12 +10,13 @@ import textwrap
 import threading
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any, cast, get_type_hints
 
 from hybridopt.core import clock
-from hybridopt.kernels.compiler import cache
+from hybridopt.kernels.compiler import cache, native
 from hybridopt.kernels.compiler.types import CompileError, Record, Type, Unsupported, type_of
 
 _LOADING = threading.Lock()
@@ -35,18 +36,24 @@ class Kernel:
     def __call__(self, *arguments: Any) -> Any:
         return (self._loaded or self._load())(arguments)
 
+    def __reduce__(self) -> str:
+        return self.function.__qualname__
+
     def _load(self) -> Callable[[tuple[Any, ...]], Any]:
         with clock.paused(), _LOADING:
-            from hybridopt.kernels.compiler import native
+            if self._loaded is None:
+                file = self.cache_file()
+                if (code := cache.read(file)) is None:
+                    cache.announce_compilation()
+                    code = native.object_code(self.llvm_text())
+                    with suppress(OSError):
+                        cache.write(file, code)
+                self._loaded = native.load(code)
+            return self._loaded
 
-            self._loaded = self._loaded or native.load(self.object_code())
-        return self._loaded
-
-    def object_code(self) -> bytes:
-        from hybridopt.kernels.compiler import native
-
-        ingredients = repr([native.host(), _checks_bounds(), *_ingredients(self, (), set())])
-        return cache.fetch(self.name, ingredients, lambda: native.object_code(self.llvm_text()))
+    def cache_file(self) -> Path:
+        ingredients = [native.host(), _checks_bounds(), *_ingredients(self, (), set())]
+        return cache.file_for(self.name, repr(ingredients))
 
     def llvm_text(self) -> str:
         from hybridopt.kernels.compiler.program import module_text
