@@ -10,7 +10,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def kernel(function: F) -> F:
     """Compiled for size, which is quick to do. Its loops stay scalar."""
-    return cast(F, Kernel(function, "optsize"))
+    return cast(F, Kernel(function, "noinline optsize"))
 
 
 def inlined(function: F) -> F:

@@ -53,7 +53,7 @@ def _view(out: Emitter, array: Value, first: Value, lengths: list[Value]) -> Val
 def _from_start(out: Emitter, index: Value, length: Value) -> Value:
     if index.type not in (INT, WORD):
         raise Unsupported(f"an index must be an integer, not {index.type}")
-    if index.type == WORD:
+    if index.type == WORD or (index.literal is not None and index.literal >= 0):
         return cast(out, index, INT)
     is_negative = compare(out, ast.Lt, index, _ZERO)
     return select(out, is_negative, binary(out, ast.Add, index, length), index)
