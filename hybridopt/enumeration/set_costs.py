@@ -87,8 +87,7 @@ def bound_sets(
         bound = fixed
         for part in range(fitted if data.loss == L2 else 0):
             if bound < cutoff:
-                for q in range(len(sums)):
-                    sums[q] = 0.0
+                sums[:] = 0.0
                 for i in range(counts[part]):
                     for q in range(len(sums)):
                         sums[q] += row_moments[rows[part, i], q]

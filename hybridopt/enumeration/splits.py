@@ -69,8 +69,7 @@ def _pack(flags: Flags, splitter: Splitter, pattern: int, positive: Ints, out: W
             positive[i] = 1
         else:
             positive[i] = ((pattern >> level[i]) & 1) ^ (sign[i] > 0)
-    for word in range(len(out)):
-        out[word] = 0
+    out[:] = 0
     first, second = splitter.first_point, splitter.second_point
     for row in range(len(first)):
         inside = positive[first[row]] & positive[second[row]]

@@ -8,7 +8,7 @@ from hybridopt.kernels.compiler import entry, hot_loop, kernel
 from hybridopt.kernels.data import L0, Data, row_loss
 from hybridopt.kernels.mode_fit import improve, rows_of_mode
 from hybridopt.kernels.random import below, uniform
-from hybridopt.kernels.vectors import copy_matrix, residuals
+from hybridopt.kernels.vectors import residuals
 
 
 @entry
@@ -34,8 +34,7 @@ def assign(data: Data, theta: Floats2D, labels: Ints, closest: Floats) -> float:
 def alternate(data: Data, theta: Floats2D, rounds: int) -> float:
     """Assign and refit until the cost stops falling, at most `rounds` times; return the cost."""
     labels, closest = np.empty(len(data.y), np.int64), np.empty(len(data.y))
-    trial, rows = np.empty(theta.shape), np.empty(len(data.y), np.int64)
-    copy_matrix(trial, theta)
+    trial, rows = theta.copy(), np.empty(len(data.y), np.int64)
     cost = assign(data, theta, labels, closest)
     for _ in range(rounds):
         for mode in range(len(theta)):
@@ -45,7 +44,7 @@ def alternate(data: Data, theta: Floats2D, rounds: int) -> float:
         if not refitted < cost * (1.0 - 1e-12):
             break
         cost = refitted
-        copy_matrix(theta, trial)
+        theta[:] = trial
     return cost
 
 
@@ -88,7 +87,7 @@ def try_starts(
         on_edge = data.epsilon < np.inf and start % (2 if data.loss == L0 else 4) == 1
         chosen = below(state, modes)
         if redraw_one:
-            copy_matrix(theta, best)
+            theta[:] = best
             assign(data, theta, labels, closest)
         for mode in range(modes):
             if mode == chosen or not redraw_one:
@@ -97,4 +96,4 @@ def try_starts(
         cost = alternate(data, theta, rounds)
         if cost < best_cost[0] * (1.0 - 1e-9):
             best_cost[0] = cost
-            copy_matrix(best, theta)
+            best[:] = theta

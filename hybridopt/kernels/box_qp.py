@@ -28,10 +28,8 @@ def _half_gradient(gram: Floats2D, t: Floats, j: int) -> float:
 def _newton_step(gram: Floats2D, t: Floats, free: Bools, factor: Floats2D, step: Floats) -> None:
     """The step to the minimum over the free coordinates, by Cholesky's method."""
     p = len(t)
+    step[:], factor[:] = 0.0, 0.0
     for j in range(p):
-        step[j] = 0.0
-        for k in range(j + 1):
-            factor[j, k] = 0.0
         if not free[j]:
             continue
         step[j] = -_half_gradient(gram, t, j)

@@ -60,8 +60,7 @@ def find_conflict(data: Data, rows: Ints, theta: Floats, conflict: Ints) -> int:
         inverse[k, p + 1] = inverse[k, p] + 1e-11 * (1.0 + uniform(state))
     for _ in range(50 * (p + 1)):
         level = 0.0
-        for j in range(p):
-            theta[j] = 0.0
+        theta[:] = 0.0
         for k in range(p + 1):
             if basis[k] >= 0:
                 add_scaled(theta, signs[k] * y[basis[k]], inverse[k])

@@ -49,10 +49,9 @@ def mark_independent(columns: Floats2D, errors: Floats2D, independent: Bools) ->
 
 @kernel
 def independent_columns(A: Floats2D, offset: Floats, noise: float) -> Bools:
-    columns, errors = np.empty(A.shape), np.empty(A.shape)
+    columns, errors = A.copy(), np.empty(A.shape)
     for j in range(len(A)):
         for i in range(A.shape[1]):
-            columns[j, i] = A[j, i]
             errors[j, i] = noise * (abs(A[j, i]) + offset[j])
     independent = np.empty(len(A), np.bool_)
     mark_independent(columns, errors, independent)

@@ -13,7 +13,7 @@ from hybridopt.kernels.compiler import entry, hot_loop, inlined, kernel
 from hybridopt.kernels.data import Data, row_loss
 from hybridopt.kernels.mode_fit import improve, rows_of_mode
 from hybridopt.kernels.random import below, normal, uniform
-from hybridopt.kernels.vectors import add_scaled, argsort, copy, copy_matrix, dot, residuals
+from hybridopt.kernels.vectors import add_scaled, argsort, dot, residuals
 
 # Gate values closer than this, relatively, may be a tie that rounding has split.
 CLEARANCE = 1e-9
@@ -21,8 +21,7 @@ CLEARANCE = 1e-9
 
 @kernel
 def _combine(points: Floats2D, direction: Floats, out: Floats) -> None:
-    for i in range(len(out)):
-        out[i] = 0.0
+    out[:] = 0.0
     for j in range(len(direction)):
         add_scaled(out, direction[j], points[j])
 
@@ -32,8 +31,7 @@ def _combine(points: Floats2D, direction: Floats, out: Floats) -> None:
 def label_rows(points: Floats2D, gate: Floats2D, skipped: int, labels: Ints, top: Floats) -> None:
     """Each row's winning mode and its gate value, leaving out `skipped` if there is such a mode."""
     values = np.empty(len(top))
-    for i in range(len(top)):
-        top[i], labels[i] = -np.inf, 0
+    top[:], labels[:] = -np.inf, 0
     for mode in range(len(gate)):
         if mode != skipped:
             _combine(points, gate[mode], values)
@@ -157,7 +155,7 @@ def descend(
     shortfall, cost = _refit(data, points, gate, min_size, theta, losses)
     failures = 0
     for _ in range(moves if modes > 1 else 0):
-        copy_matrix(trial, gate)
+        trial[:] = gate
         _move_gate(points, losses, min_size, state, trial)
         new_shortfall, new_cost = _refit(data, points, trial, min_size, theta, trial_losses)
         failures += 1
@@ -165,8 +163,7 @@ def descend(
             new_shortfall == shortfall and new_cost < cost * (1 - 1e-9)
         ):
             shortfall, cost, failures = new_shortfall, new_cost, 0
-            copy_matrix(gate, trial)
-            copy_matrix(losses, trial_losses)
+            gate[:], losses[:] = trial, trial_losses
         elif failures >= modes * len(points):
             break
     merit[0], merit[1] = shortfall, cost
@@ -194,7 +191,7 @@ def try_gates(
     for _ in range(starts):
         redraw_one = moves > 0 and best_merit[1] < np.inf and uniform(state) < 0.5
         chosen = below(state, modes)
-        copy_matrix(gate, best)
+        gate[:] = best
         for mode in range(modes):
             if modes > 1 and (mode == chosen if redraw_one else mode > 0):
                 for k in range(rank - 1):
@@ -202,11 +199,10 @@ def try_gates(
                 _random_plane(points, rows, state, plane)
                 length = math.sqrt(dot(plane, plane)) + 1e-300
                 parent = below(state, modes - 1 if redraw_one else mode)
-                copy(gate[mode], gate[parent + (parent >= mode)])
+                gate[mode] = gate[parent + (parent >= mode)]
                 for j in range(rank):
                     gate[mode, j] += plane[j] / length + 1e-6 * normal(state)
         descend(data, points, min_size, moves, state, gate, merit)
         is_cheaper = merit[0] == best_merit[0] and merit[1] < best_merit[1] * (1.0 - 1e-9)
         if merit[0] < best_merit[0] or is_cheaper:
-            copy(best_merit, merit)
-            copy_matrix(best, gate)
+            best_merit[:], best[:] = merit, gate

@@ -1,9 +1,9 @@
-"""Loops over whole vectors. Written out, they compile far faster than NumPy expressions."""
+"""Loops over whole vectors, since kernels have no arithmetic on arrays."""
 
 import numpy as np
 
 from hybridopt.core.types import Floats, Floats2D, Ints
-from hybridopt.kernels.compiler import hot_loop, inlined, kernel, summing_loop
+from hybridopt.kernels.compiler import inlined, kernel, summing_loop
 
 
 @summing_loop
@@ -20,21 +20,9 @@ def add_scaled(target: Floats, factor: float, source: Floats) -> None:
         target[i] += factor * source[i]
 
 
-@hot_loop
-def copy(target: Floats, source: Floats) -> None:
-    for i in range(len(target)):
-        target[i] = source[i]
-
-
-@kernel
-def copy_matrix(target: Floats2D, source: Floats2D) -> None:
-    for k in range(len(target)):
-        copy(target[k], source[k])
-
-
 @inlined
 def residuals(A: Floats2D, y: Floats, theta: Floats, out: Floats) -> None:
-    copy(out, y)
+    out[:] = y
     for j in range(len(theta)):
         add_scaled(out, -theta[j], A[j])
 

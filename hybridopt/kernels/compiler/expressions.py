@@ -118,6 +118,12 @@ class Expressions:
             case ast.IfExp(test, yes, no):
                 condition = self.truth(test)
                 return choose(out, condition, lambda: self.value(yes), lambda: self.value(no))
+            case ast.Call(ast.Attribute(base, "copy"), [], []):
+                dtype = arrays.type_of_array(original := self.value(base)).dtype
+                arrays.write(
+                    out, copy := arrays.allocate(out, arrays.shape(original), dtype), original
+                )
+                return copy
             case ast.Call(function, arguments, keywords=[]):
                 return self._call(function, arguments)
         raise Unsupported(f"`{ast.unparse(node)}` is not supported")

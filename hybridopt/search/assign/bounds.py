@@ -48,13 +48,11 @@ def examine(
     size, count, modes = len(values) - 1, len(masks), len(records)
     w, cheapest, ceiling = values[size][start:], lanes[0], lanes[1]
     residual, leverage = lanes[2][:count], lanes[3]
-    for i in range(count):
-        cheapest[i], ceiling[i] = np.inf, np.inf
+    cheapest[:count] = ceiling[:count] = np.inf
     for k in range(modes):
         near, record = lanes[4 + k], records[k]
         if record[STATE] != FIRM:
-            for i in range(count):
-                near[i] = 0.0
+            near[:count] = 0.0
             continue
         residuals_and_leverages(record, inverses[k], size, values, start, residual, leverage)
         reach = (radius + record[SLIP]) * (1.0 + 8.0 * record[DOUBT])

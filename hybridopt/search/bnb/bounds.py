@@ -8,7 +8,6 @@ from hybridopt.core.types import Floats, Floats2D, Ints
 from hybridopt.kernels.compiler import hot_loop, summing_loop
 from hybridopt.kernels.data import EPS, L0, L2, Data
 from hybridopt.kernels.mode_fit import improve, rows_of_mode
-from hybridopt.kernels.vectors import copy
 
 
 class Workspace(NamedTuple):
@@ -75,8 +74,7 @@ def box_bound(
     centre, middle, swing, nearest, labels, rows = space
     modes, n = len(middle), len(nearest)
     shrink = 1.0 - (n + modes) * EPS
-    for i in range(n):
-        nearest[i] = np.inf
+    nearest[:] = np.inf
     for k in range(modes):
         _ranges(data.A, data.y, lower[k], upper[k], centre[k], middle[k], swing[k])
         for i in range(n):
@@ -96,12 +94,10 @@ def box_bound(
         labels[i] = own if is_constant else -1
         nearest[i] = 0.0 if is_constant else nearest[i]
     bound = total_loss(nearest, data.w, data.loss, data.epsilon)
-    theta = np.empty(centre.shape[1])
     for k in range(modes):
         members = rows_of_mode(labels, k, data.w, rows)
         if len(members) > 0 and bound * shrink < cutoff:
-            copy(theta, centre[k])
-            bound += improve(data, members, lower[k], upper[k], theta)
+            bound += improve(data, members, lower[k], upper[k], centre[k].copy())
     return max(bound * shrink, pointwise)
 
 
@@ -109,7 +105,7 @@ def box_bound(
 def cost_at_centre(data: Data, space: Workspace) -> float:
     """The cost at the centre of the box that was bounded last."""
     middle, nearest = space.middle, space.nearest
-    copy(nearest, middle[0])
+    nearest[:] = middle[0]
     for k in range(1, len(middle)):
         for i in range(len(nearest)):
             nearest[i] = min(nearest[i], middle[k, i])

@@ -7,7 +7,6 @@ import numpy as np
 from hybridopt.core.types import Floats, Floats2D, Floats3D, Ints
 from hybridopt.kernels.compiler import entry, kernel
 from hybridopt.kernels.data import EPS, Data
-from hybridopt.kernels.vectors import copy_matrix
 from hybridopt.search.bnb.bounds import Workspace, box_bound, cost_at_centre
 from hybridopt.search.bnb.heap import pop, push
 
@@ -61,8 +60,7 @@ def split_boxes(
         parent = pop(keys, slots, counts[OPEN])
         counts[OPEN] -= 1
         inherited = bounds[parent]
-        copy_matrix(lower, lowers[parent])
-        copy_matrix(upper, uppers[parent])
+        lower[:], upper[:] = lowers[parent], uppers[parent]
         mode, column, longest = 0, 0, 0.0
         for k in range(modes):
             for j in range(p):
@@ -75,8 +73,7 @@ def split_boxes(
         counts[SPLITS] += 1
         for half in range(2):
             child = slots[counts[OPEN]]
-            copy_matrix(lowers[child], lower)
-            copy_matrix(uppers[child], upper)
+            lowers[child], uppers[child] = lower, upper
             moved = lowers if half == 1 else uppers
             moved[child, mode, column] = 0.5 * (lower[mode, column] + upper[mode, column])
             if not _order_modes(lowers[child], uppers[child], p - 1):
@@ -91,4 +88,4 @@ def split_boxes(
             cost = cost_at_centre(data, space)
             if cost < costs[BEST]:
                 costs[BEST] = cost
-                copy_matrix(best, space.centre)
+                best[:] = space.centre

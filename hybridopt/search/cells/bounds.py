@@ -118,12 +118,10 @@ def classify(
         count = min(CHUNK, active - start)
         mid, swing, w = lanes[3][:count], lanes[4][:count], values[size][start:]
         floor, ceiling, at_centre = lanes[0][:count], lanes[1], lanes[2][:count]
-        for i in range(count):
-            floor[i] = ceiling[i] = at_centre[i] = np.inf
+        floor[:] = ceiling[:count] = at_centre[:] = np.inf
         for k in range(modes):
             if units[k, FACE] == WHOLE:
-                for i in range(count):
-                    mid[i], swing[i] = 0.0, np.inf
+                mid[:], swing[:] = 0.0, np.inf
             else:
                 spans(values, start, work[2 * k][:size], work[2 * k + 1], mid, swing)
             if level > 0:
@@ -223,9 +221,7 @@ def absorb(
     if rules.loss == L2:
         add_rows(table.values, table.masks, picked, 0, scratch.blocks, sums)
     elif rules.loss == L1:
-        for k in range(len(sums)):
-            for entry in range(sums.shape[1]):
-                scratch.sums[k, entry] = sums[k, entry]
+        scratch.sums[:] = sums
         at_centre = _add_signed_rows(table, picked, cells, may_watch, sums, scratch.sums)
         scratch.report[DOUBTFUL_AT_CENTRE] += at_centre
 

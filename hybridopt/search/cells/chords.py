@@ -96,15 +96,12 @@ def share_rows(
     for k in range(modes):
         centre_and_radii(cells[k], rules.entry_error, work[2 * k], work[2 * k + 1])
         work[2 * k + 1, size - 1] = radius_of_scale(cells[k], rules.entry_error)
-        for entry in range(sums.shape[1]):
-            scratch.sums[k, entry] = sums[k, entry]
+    scratch.sums[:] = sums
     for start in range(0, active, CHUNK):
         masks, w = table.masks[start : min(start + CHUNK, active)], values[size][start:]
         weights, price = lanes[WEIGHT][: len(masks)], rules.epsilon**2
         for at in range(FIRST, LAST + 3):
-            lane, value = lanes[at], price if at >= LAST and price < np.inf else 0.0
-            for i in range(len(masks)):
-                lane[i] = value
+            lanes[at, : len(masks)] = price if at >= LAST and price < np.inf else 0.0
         for k in range(modes):
             smallest, largest = scale_range(cells[k])
             mid = lanes[MID][: len(masks)]

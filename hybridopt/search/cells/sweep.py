@@ -47,8 +47,7 @@ def sweep(
     low, width = cell[axis], side(cell, axis)
     centre[axis], radii[axis] = 0.0, radii[axis] - 0.5 * width + 4.0 * EPS * (abs(low) + width)
     tube, total = rules.epsilon * scale_range(cell)[1], 0.0
-    for at in range(BINS + 1):
-        changes[at] = 0.0
+    changes[: BINS + 1] = 0.0
     for start in range(0, active, CHUNK):
         first, past = lanes[0][: min(CHUNK, active - start)], lanes[1]
         spans(values, start, centre, radii, first, past)

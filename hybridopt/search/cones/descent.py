@@ -93,8 +93,7 @@ def search_cones(
 @kernel
 def _open_orthant(cone: Floats, p: int, option: int) -> None:
     """Bit 0 of `option` is the hinge's sign, and each other bit that of a slope."""
-    for entry_ in range(p * p):
-        cone[entry_] = 0.0
+    cone[: p * p] = 0.0
     for k in range(p):
         cone[k * p + k] = -1.0 if k == 0 or (option >> k) & 1 else 1.0
     cone[p * p] = -1.0 if option & 1 else 1.0

@@ -12,7 +12,7 @@ from hybridopt.core.types import Floats, Floats2D, Ints
 from hybridopt.kernels.compiler import kernel
 from hybridopt.kernels.data import EPS
 from hybridopt.kernels.least_absolute import simplex
-from hybridopt.kernels.vectors import add_scaled, copy, copy_matrix, dot
+from hybridopt.kernels.vectors import add_scaled, dot
 
 # In units of the cost, the most that a column may contribute. A bound never relies on it.
 _LARGEST_TERM = 1e13
@@ -39,14 +39,12 @@ def _fit_chosen(
 ) -> None:
     """Least squares on the chosen columns. `work` gets what they leave of all the others."""
     last = len(system) - 1
-    copy_matrix(work, system)
-    copy(errors, noise)
+    work[:], errors[:] = system, noise
     shares = np.zeros((len(chosen), last + 1))
     for at, j in enumerate(chosen):
         if dot(work[j], work[j]) > errors[j] ** 2:
             _project(work, errors, j, shares[at])
-    for j in range(last):
-        z[j] = 0.0
+    z[:last] = 0.0
     for at in range(len(chosen) - 1, -1, -1):
         z[chosen[at]] = shares[at, last] - dot(z[:last], shares[at])
 
@@ -123,15 +121,13 @@ def nonnegative_absolute(
     last, count = len(system) - 1, len(w)
     total = count + 2 * (last - free)
     columns, target, weights = np.zeros((last, total)), np.zeros(total), np.ones(total)
-    copy(weights[:count], w)
-    copy(target[:count], system[last])
+    weights[:count], target[:count] = w, system[last]
     masses, weight = np.zeros(last + 1), 1e-300
     for i in range(count):
         weight += w[i]
         for j in range(last + 1):
             masses[j] += w[i] * abs(system[j, i])
-    work, errors, shares = np.empty((free, count)), np.empty(free), np.empty(free)
-    copy_matrix(work, system[:free])
+    work, errors, shares = system[:free].copy(), np.empty(free), np.empty(free)
     for j in range(free):
         errors[j] = math.sqrt(dot(work[j], work[j])) * noise[j] / (masses[j] + 1e-300)
     for j in range(last):
@@ -158,7 +154,7 @@ def nonnegative_absolute(
                 mass, part = _felt(system[j], w, counted)
                 slope = 2e-12 * mass / (masses[j] + 1e-300) + slope * part
                 weights[count + 2 * (j - free) + 1] = 1.0 - slope
-        copy_matrix(tableau, columns)
+        tableau[:] = columns
         basis, edges = simplex(tableau, target, weights, masses[last] / weight, step, dual)
         for j in range(last):
             trial[j] = dot(columns[j], dual)
@@ -169,8 +165,7 @@ def nonnegative_absolute(
             trial[j] = step[j] / masses[j] if step[j] > 0.0 or (j < free and step[j] < 0.0) else 0.0
         bound = _dual_bound(system, w, masses, noise, rounded, free, dual[:count], trial)
         if bound >= best:
-            best = bound
-            copy(z, trial)
+            best, z[:] = bound, trial
         if bound >= dot(dual[:count], target) * (1.0 - 1e-8):
             break
     return best

@@ -54,9 +54,7 @@ def search_covers(
         row, scanned = _missed_row(data, theta[:opened], marks[:depth])
         cursor[st.WORK] += scanned * opened * p
         if row < 0:
-            for k in range(opened):
-                for j in range(p):
-                    scratch.theta[k, j] = theta[k, j]
+            scratch.theta[:opened] = theta[:opened]
             scratch.report[REPORTED] = opened
             return st.LEAF
         node[st.KIND], node[BRANCH_ROW], closest = st.ROW, row, np.inf

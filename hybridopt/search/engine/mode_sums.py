@@ -24,9 +24,7 @@ def add_rows(
     modes, width = sums.shape
     size, row = columns_in(width), work[modes]
     for first in range(0, len(picked), BLOCK):
-        for k in range(modes):
-            for slot in range(width):
-                work[k, slot] = 0.0
+        work[:modes] = 0.0
         for i in picked[first : first + BLOCK]:
             k = first_mode(masks[i])
             if k < modes and masks[i] & WATCHED == watched:

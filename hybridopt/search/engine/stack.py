@@ -48,19 +48,10 @@ def next_child(stack: Stack, cutoff: float) -> int:
         return -FINISHED
     if at + 1 == len(marks):
         return -FULL
-    for field in range(OPTIONS):
-        marks[at + 1, field] = marks[at, field]
+    marks[at + 1, :OPTIONS] = marks[at, :OPTIONS]
     marks[at + 1, TAKEN] = marks[at + 1, CHILDREN] = 0
-    for field in range(costs.shape[1]):
-        costs[at + 1, field] = costs[at, field]
-    for unit in range(units.shape[1]):
-        for field in range(units.shape[2]):
-            units[at + 1, unit, field] = units[at, unit, field]
-        for entry in range(cells.shape[2]):
-            cells[at + 1, unit, entry] = cells[at, unit, entry]
-    for mode in range(sums.shape[1]):
-        for entry in range(sums.shape[2]):
-            sums[at + 1, mode, entry] = sums[at, mode, entry]
+    costs[at + 1], units[at + 1] = costs[at], units[at]
+    cells[at + 1], sums[at + 1] = cells[at], sums[at]
     cursor[NODES] += 1
     taken = marks[at, TAKEN]
     marks[at, TAKEN] += 1

@@ -88,8 +88,7 @@ def classify(
     for start in range(0, active, CHUNK):
         masks = table.masks[start : min(start + CHUNK, active)]
         mid, swing = lanes[0][: len(masks)], lanes[1]
-        for i in range(len(masks)):
-            masks[i] = (1 << modes) - 1
+        masks[:] = (1 << modes) - 1
         for mode in range(modes if level > 0 else 0):
             for i in range(len(masks)):
                 masks[i] ^= (table.banned_at[mode, table.ids[start + i]] <= level) << mode
@@ -97,8 +96,7 @@ def classify(
         for high in range(modes):
             for low in range(high):
                 if units[duel, FACE] == WHOLE:
-                    for i in range(len(masks)):
-                        mid[i], swing[i] = 0.0, 1.0
+                    mid[:], swing[: len(masks)] = 0.0, 1.0
                 else:
                     spans(points, start, work[2 * duel][:size], work[2 * duel + 1], mid, swing)
                 if units[duel, PINS] == 0:
@@ -131,9 +129,7 @@ def can_fill(masks: Ints, sums: Floats2D, min_size: int) -> bool:
 def absorb(table: RowTable, picked: Ints, sums: Floats2D, scratch: Scratch) -> None:
     """Add the picked rows to `scratch.sums`, and those that are not watched to `sums` too."""
     add_rows(table.values, table.masks, picked, 0, scratch.blocks, sums)
-    for mode in range(len(sums)):
-        for entry in range(sums.shape[1]):
-            scratch.sums[mode, entry] = sums[mode, entry]
+    scratch.sums[:] = sums
     if len(sums) > 2:
         add_rows(table.values, table.masks, picked, WATCHED, scratch.blocks, scratch.sums)
 

@@ -115,8 +115,7 @@ def search_gate_cells(
             if cost * (1.0 + rules.closing) < 2.0 * to_beat:
                 to_beat = report[cs.OWN_CUTOFF] = cost * rules.closing
                 cutoff = min(cutoff, to_beat)
-                for j in range(len(duel)):
-                    scratch.found[j] = rules.guide[0, j] = duel[j]
+                scratch.found[:] = rules.guide[0] = duel
         if ambiguous == 0:
             if costs[st.BOUND] >= cutoff or (
                 is_tried and by_rows and halve_instead(stack, rules, n)

@@ -91,21 +91,18 @@ def cost_with_doubtful(
         set_slack(sums[mode], error, slack)
         cost = cost_at_least(sums[mode], slack, work)
         total += cost if cost > 0.0 else known[mode, -2]
-        for j in range(size + 1):
-            fit[j] = 0.0
+        fit[: size + 1] = 0.0
         if cost > 0.0:
             fit[size] = _fit_and_share(doubtful, size, work, fit)
     for start in range(0, active, CHUNK):
         masks = table.masks[start : min(start + CHUNK, active)]
         mid, swing, shares = lanes[0][: len(masks)], lanes[1], lanes[2]
-        for i in range(len(masks)):
-            shares[i] = np.inf
+        shares[: len(masks)] = np.inf
         for mode in range(modes):
             fit, length = lanes[5 + mode], 0.0
             for j in range(size):
                 length += abs(fit[j])
-            for j in range(size):
-                radii[j] = 2.0 * rules.entry_error * length
+            radii[:size] = 2.0 * rules.entry_error * length
             spans(table.values, start, fit[:size], radii, mid, swing)
             _lower_shares(masks, 1 << mode, fit[size], mid, swing, shares)
         total += _total(masks, table.values[size][start:], shares) * (1.0 - 1e-9)

@@ -64,8 +64,7 @@ def extend_paths(
                 live[alive], alive, cheapest = k, alive + 1, min(cheapest, paid[a, k])
                 if last[a] - first[a] >= min_size and paid[a, k] < paid[a, k + 1]:
                     paid[a, k + 1], parent[a, k + 1] = paid[a, k], a
-        for entry_at in range(len(sums)):
-            sums[entry_at] = 0.0
+        sums[:] = 0.0
         b, cost = a + 1, 0.0
         while b < count and cheapest + cost < cutoff and (done < work or b <= cursor[1]):
             for entry_at in range(len(sums)):
