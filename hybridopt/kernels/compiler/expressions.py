@@ -120,9 +120,8 @@ class Expressions:
                 return choose(out, condition, lambda: self.value(yes), lambda: self.value(no))
             case ast.Call(ast.Attribute(base, "copy"), [], []):
                 dtype = arrays.type_of_array(original := self.value(base)).dtype
-                arrays.write(
-                    out, copy := arrays.allocate(out, arrays.shape(original), dtype), original
-                )
+                copy = arrays.allocate(out, arrays.shape(original), dtype)
+                arrays.write(out, copy, original)
                 return copy
             case ast.Call(function, arguments, keywords=[]):
                 return self._call(function, arguments)

@@ -10,14 +10,25 @@ from collections import Counter
 from collections.abc import Callable
 
 from hybridopt.kernels.compiler import arrays, scalars
+from hybridopt.kernels.compiler.emitter import Emitter
 from hybridopt.kernels.compiler.expressions import Expressions, Translated, struct_of
 from hybridopt.kernels.compiler.scalars import binary, convert
 from hybridopt.kernels.compiler.types import INT, NONE, Record, Unsupported, Value, constant, record
+
+# What a `for` runs over: its length, and a way to get each item.
+_Sequence = tuple[Value, Callable[[Value], Value]]
 
 
 def _assigned_in(tree: ast.AST) -> list[str]:
     names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
     return [name.id for name in names if isinstance(name.ctx, ast.Store)]
+
+
+def _range(out: Emitter, *ends: Value) -> _Sequence:
+    start, stop = ends[:2] if len(ends) > 1 else (constant(0), ends[0])
+    step = ends[2] if len(ends) > 2 else constant(1)
+    times = scalars.negate(out, binary(out, ast.FloorDiv, binary(out, ast.Sub, start, stop), step))
+    return times, lambda index: binary(out, ast.Add, start, binary(out, ast.Mult, index, step))
 
 
 class Statements(Expressions):
@@ -143,20 +154,14 @@ class Statements(Expressions):
         if self.out.allocations > allocations and not keeps_arrays:
             self.out.do(f"call void @release(ptr %state, ptr {mark})")
 
-    def _sequence(self, node: ast.expr) -> tuple[Value, Callable[[Value], Value]]:
-        """The length of what a `for` runs over, and a way to get each item."""
+    def _sequence(self, node: ast.expr) -> _Sequence:
         out = self.out
         match node:
             case ast.Call(function, [inner], []) if self.outer(function) is enumerate:
                 times, item = self._sequence(inner)
                 return times, lambda index: record([index, item(index)])
-            case ast.Call(function, ends, []) if self.outer(function) is range and len(ends) < 4:
-                given = [convert(out, self.value(end), INT) for end in ends]
-                start, stop, step, *_ = [constant(0)] * (len(given) == 1) + given + [constant(1)]
-                back = binary(out, ast.FloorDiv, binary(out, ast.Sub, start, stop), step)
-                return scalars.negate(out, back), lambda index: binary(
-                    out, ast.Add, start, binary(out, ast.Mult, index, step)
-                )
+            case ast.Call(function, [_] | [_, _] | [_, _, _], []) if self.outer(function) is range:
+                return _range(out, *(convert(out, self.value(end), INT) for end in node.args))
         whole = self.value(node)
         if not isinstance(whole.type, Record):
             return arrays.shape(whole)[0], lambda i: arrays.read(out, arrays.at(out, whole, i))
