@@ -27,6 +27,7 @@ def warm(threads: options.Threads = None, as_json: options.Json = False) -> None
         cache.check_writable()
         # Processes, because llvmlite lets in one thread at a time. Ctrl-C is for this one.
         ignoring = signal.SIGINT, signal.SIG_IGN
+        workers = min(workers, len(missing))
         pool = ProcessPoolExecutor(workers, get_context("spawn"), signal.signal, ignoring)
         try:
             jobs = {pool.submit(_compile, each): each.name for each in missing}
@@ -47,7 +48,7 @@ def entries() -> list["Kernel"]:
     """Every kernel that the package calls from Python."""
     from hybridopt.kernels.compiler.kernels import Kernel
 
-    root, found = Path(__file__).parents[1], {}
+    root, found = Path(__file__).parents[1], dict[Kernel, None]()
     for file in sorted(root.rglob("*.py")):
         if "\n@entry\n" in file.read_text("utf-8"):
             name = ".".join(file.relative_to(root.parent).with_suffix("").parts)

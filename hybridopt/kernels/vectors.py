@@ -3,7 +3,7 @@
 import numpy as np
 
 from hybridopt.core.types import Floats, Floats2D, Ints
-from hybridopt.kernels.compiler import inlined, kernel, summing_loop
+from hybridopt.kernels.compiler import hot_loop, inlined, kernel, summing_loop
 
 
 @summing_loop
@@ -36,11 +36,12 @@ def gather(A: Floats2D, rows: Ints) -> Floats2D:
     return out
 
 
-@kernel
+@hot_loop
 def argsort(keys: Floats) -> Ints:
-    """A stable merge sort, for keys that are not NaN."""
+    """A stable merge sort, for keys that are not NaN. Its choices need no branches."""
     n, width = len(keys), 1
-    order, merged = np.empty(n, np.int64), np.empty(n, np.int64)
+    keys, order = keys.copy(), np.empty(n, np.int64)
+    merged_keys, merged = np.empty(n), np.empty(n, np.int64)
     for i in range(n):
         order[i] = i
     while width < n:
@@ -48,10 +49,13 @@ def argsort(keys: Floats) -> Ints:
             middle, stop = min(start + width, n), min(start + 2 * width, n)
             left, right = start, middle
             for at in range(start, stop):
-                is_left = right == stop or (
-                    left < middle and keys[order[left]] <= keys[order[right]]
-                )
-                merged[at] = order[left if is_left else right]
+                if left == middle or right == stop:
+                    is_left = left < middle
+                else:
+                    is_left = keys[np.uint64(left)] <= keys[np.uint64(right)]
+                taken = np.uint64(left if is_left else right)
+                merged_keys[at], merged[at] = keys[taken], order[taken]
                 left, right = left + is_left, right + (not is_left)
-        order, merged, width = merged, order, 2 * width
+        keys, order, merged_keys, merged = merged_keys, merged, keys, order
+        width *= 2
     return order
