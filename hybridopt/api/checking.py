@@ -13,11 +13,7 @@ from hybridopt.core.fit import Fit
 from hybridopt.core.rounding import EPS, SCORE_ACCURACY
 from hybridopt.core.status import Status
 from hybridopt.core.types import Ints
-from hybridopt.problems import (
-    Problem,
-    require_problem,
-    score,
-)
+from hybridopt.problems import Problem, require_problem, score
 from hybridopt.problems._base import Finding, first_rows
 from hybridopt.results.result import Result
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from hybridopt.api import solving
@@ -111,9 +112,7 @@ class Model:
     def size(self) -> dict[str, int]:
         """The `variables`, `binaries`, `constraints` and `nonzeros` of the model as it is now."""
         program = self._live.statement.read(self.model, lambda: None)
-        quadratic = sum(
-            len(row.products) + len(row.linear.columns) for row in program.quadratic_rows
-        )
+        quadratic = sum(len(q.products) + len(q.linear.columns) for q in program.quadratic_rows)
         in_sets = sum(len(one.columns) for one in program.sets)
         return {
             "variables": program.width,
@@ -153,10 +152,8 @@ class Model:
             raise RefusedError(reason)
         first_fit = solving._fit_of(start, self.problem)
         search = Search(self.problem, settings, with_defaults(name, options, OPTIONS, raw=True))
-        result = solving._conclude(
-            search, name, lambda: self._live.solve(self.model, search, backend, first_fit)
-        )
-        return solving._warned(result)
+        work = partial(self._live.solve, self.model, search, backend, first_fit)
+        return solving._warned(solving._conclude(search, name, work))
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write MPS or LP, as the name ends; with ".gz" after that, gzipped.
@@ -173,11 +170,8 @@ class Model:
         a file's word is no proof.
         """
         search = Search(self.problem, make_settings(box=self._radius), {})
-        return solving._conclude(
-            search,
-            f"{self.formulation}:file",
-            lambda: self._live.read_solution(self.model, search, path),
-        )
+        read = partial(self._live.read_solution, self.model, search, path)
+        return solving._conclude(search, f"{self.formulation}:file", read)
 
     @property
     def _may_need_cuts(self) -> bool:

@@ -7,17 +7,14 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
+from hybridopt.core import clock
 from hybridopt.core.errors import InputError, MalformedFit, RefusedError
 from hybridopt.core.fit import FIT_FIELDS, Fit
 from hybridopt.core.settings import Settings, make_settings, with_defaults
 from hybridopt.core.status import Status
 from hybridopt.core.version import VERSION
 from hybridopt.methods import _catalogue
-from hybridopt.problems import (
-    Problem,
-    SwitchingProblem,
-    require_problem,
-)
+from hybridopt.problems import Problem, SwitchingProblem, require_problem
 from hybridopt.problems.pwa import NO_GATE
 from hybridopt.results.result import FitWarning, Result
 from hybridopt.tracking.bounds import Bound
@@ -136,11 +133,8 @@ def _conclude(search: Search, name: str, work: Callable[[], None]) -> Result:
 
 
 def _cautions(search: Search) -> tuple[str, ...]:
-    search.budget.clock.pause()  # imports are not timed
-    try:
+    with clock.paused():
         from hybridopt.fitting.cautions import cautions
-    finally:
-        search.budget.clock.resume()
     return cautions(search)
 
 

@@ -74,10 +74,8 @@ class Sweep:
 
     def to_dict(self) -> dict[str, Any]:
         record = {"parameter": self.parameter, "criterion": self.criterion, "chosen": self.chosen}
-        results = [result.to_dict() for result in self.results.values()]
-        return storage.stamped(
-            "hybridopt-sweep", 1, record | {"rows": self.rows, "results": results}
-        )
+        record |= {"rows": self.rows, "results": [r.to_dict() for r in self.results.values()]}
+        return storage.stamped("hybridopt-sweep", 1, record)
 
     def __repr__(self) -> str:
         return f"{self.table}\n{self._verdict()}"
@@ -168,15 +166,13 @@ def _run_sweep(
     last: Result | None = None
     for value, own in problems.items():
         start = None if last is None else own._grown(last._fit())  # so the cost never rises
-        result = solving._run(
-            own, method, settings, start=start, observer=watch(f"{parameter} {value:g}")
-        )
-        results[value], last = result, last if result.coef is None else result
-        facts = {
-            name: getattr(result, name) for name in ("objective", "lower_bound", "gap", "runtime")
-        }
+        observer = watch(f"{parameter} {value:g}")
+        result = solving._run(own, method, settings, start=start, observer=observer)
+        results[value] = result
+        facts = {k: getattr(result, k) for k in ("objective", "lower_bound", "gap", "runtime")}
         rows.append({parameter: value, "status": str(result.status)} | facts)
         if result.coef is not None:
+            last = result
             rows[-1] |= _ratings(result, own, held)
         if result.coef is not None and has_ranges:
             bound = risk.for_result(result, **ranges)
@@ -214,7 +210,7 @@ def _ratings(result: Result, problem: Problem, held: HeldOut | None) -> dict[str
         return ratings
     X, y, weights = held
     loss = problem._loss.for_regression
-    sizes = np.abs(result.predict(X).reshape(len(y), -1).T - y).min(axis=0)
+    sizes = result._distances(X, y).min(axis=0)
     error = loss.size_of(np.average(loss.of(sizes), weights=weights))
     return ratings | {"test_error": error, "test_log_loss": -model.mean_log(X, y, weights)}
 

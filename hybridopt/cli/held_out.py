@@ -24,17 +24,13 @@ def scores(loaded: Loaded, result: Result) -> dict[str, Any] | None:
     test, arx = loaded.test, loaded.selection.arx
     if test is None:
         return None
-    problem = loaded.problem
-    linear = solving._one_mode(problem)
+    linear = solving._one_mode(loaded.problem)
 
     def errors(model: Result) -> dict[str, Any]:
         if arx is not None:
-            return {
-                k: v
-                for k, v in arx._score(model, test.experiments).to_dict().items()
-                if k != "rows"
-            }
-        sizes = np.abs(model.predict(test.X).reshape(len(test.y), -1).T - test.y).min(axis=0)
+            scored = arx._score(model, test.experiments).to_dict()
+            return {name: value for name, value in scored.items() if name != "rows"}
+        sizes = model._distances(test.X, test.y).min(axis=0)
         return dict(zip(("rmse", "fit"), errors_of(sizes, test.y), strict=True))
 
     is_closest = np.ndim(values := result.predict(test.X[:1])) == 2 and values.size > 1

@@ -68,9 +68,8 @@ def _selection(table: Table, saved: Result, flags: ColumnFlags) -> Selection:
     before = stored_selection(saved)
     wanted, target = list(before.features or ()), flags.target
     features = options.listed(flags.features)
-    is_unnamed = not table.has_header or saved.feature_names == tuple(
-        f"x{j}" for j in range(len(wanted))
-    )
+    default_names = tuple(f"x{j}" for j in range(len(wanted)))
+    is_unnamed = not table.has_header or saved.feature_names == default_names
     is_unnamed |= all(str(name).removeprefix("col").isdigit() for name in wanted)
     if features is None and (has_columns(table, wanted) or not is_unnamed):
         features = [str(name) for name in wanted]

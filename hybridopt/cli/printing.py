@@ -74,22 +74,8 @@ def print_result(loaded: Loaded, result: Result) -> None:
 def print_comparison(loaded: Loaded, comparison: Comparison) -> None:
     results, problem = list(comparison.results.values()), loaded.problem
     say(heading(loaded.source, problem), "")
-    print_table(
-        ("method", "status", "objective", "bound", "gap", "time (s)", "nodes"),
-        (
-            (
-                r.method,
-                str(r.status),
-                cost(r.objective),
-                cost(r.lower_bound),
-                gap_text(r.gap),
-                f"{r.runtime:.3f}",
-                f"{r.nodes:,}",
-            )
-            for r in results
-        ),
-        text_columns=2,
-    )
+    header = ("method", "status", "objective", "bound", "gap", "time (s)", "nodes")
+    print_table(header, map(_compared, results), text_columns=2)
     say("", *(f"note on {r.method}: {r.message}" for r in results if r.message))
     say(*(f"skipped {name}: {reason}" for name, reason in comparison.skipped.items()))
     say(*([f"CONFLICT: {conflict}" for conflict in comparison.conflicts] or ["No conflict."]))
@@ -100,15 +86,17 @@ def print_comparison(loaded: Loaded, comparison: Comparison) -> None:
         say(*(f"warning: {text}" for text in best.warnings))
 
 
+def _compared(result: Result) -> tuple[str, ...]:
+    proof = cost(result.objective), cost(result.lower_bound), gap_text(result.gap)
+    return result.method, str(result.status), *proof, f"{result.runtime:.3f}", f"{result.nodes:,}"
+
+
 def print_methods(listing: dict[str, Any]) -> None:
-    print_table(
-        ("method", "solves", "proves", "what it is"),
-        (
-            (m["name"], ", ".join(m["solves"]), m["proves"] or "nothing", m["summary"])
-            for m in listing["methods"]
-        ),
-        text_columns=4,
+    rows = (
+        (m["name"], ", ".join(m["solves"]), m["proves"] or "nothing", m["summary"])
+        for m in listing["methods"]
     )
+    print_table(("method", "solves", "proves", "what it is"), rows, text_columns=4)
     say("", *(f"{solver['name']:<7} {solver['details']}" for solver in listing["solvers"]))
 
 
@@ -195,9 +183,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_colum
 def say(*lines: str) -> None:
     encoding = sys.stdout.encoding or "utf-8"
     for line in lines:
-        sys.stdout.write(
-            printable(line).encode(encoding, "backslashreplace").decode(encoding) + "\n"
-        )
+        encoded = printable(line).encode(encoding, "backslashreplace")
+        sys.stdout.write(encoded.decode(encoding) + "\n")
 
 
 def note(*lines: str) -> None:

@@ -68,9 +68,8 @@ def load_as_before(source: str, result: Result, columns: ColumnFlags, file: File
             selection = replace(selection, target=default.target, features=default.features)
         if stored is not None and result.preparation is None:
             selection = replace(selection, weights=stored.selection.weights)
-        recipe = Recipe(
-            result.problem_kind, result.problem_arguments, overridden(selection, columns)
-        )
+        selection = overridden(selection, columns)
+        recipe = Recipe(result.problem_kind, result.problem_arguments, selection)
         recipe.check()
         return _prepare(source, table, recipe, before.get("holdout"), before.get("seed", 0), False)
 
@@ -129,31 +128,25 @@ def _prepare(
     if holdout is not None:
         rows, test = _set_aside(table, selection, rows, holdout, seed)
     if has_gate_flag:
-        gate = [
-            _gate_column(entry, table, rows, selection) for entry in recipe.arguments["split_on"]
-        ]
+        gate = [_gate_column(name, table, rows, selection) for name in recipe.arguments["split_on"]]
         recipe = replace(recipe, arguments=recipe.arguments | {"split_on": gate})
     problem = recipe.problem_of(rows)
     printing.note(*table.notes)
     steps = {"layout": asdict(table.layout), "selection": asdict(selection), "notes": table.notes}
     preparation = storage.plain(steps | {"holdout": holdout, "seed": seed})
-    return Loaded(
-        table.source if source == "-" else source, problem, rows, selection, test, preparation
-    )
+    title = table.source if source == "-" else source
+    return Loaded(title, problem, rows, selection, test, preparation)
 
 
 def _set_aside(
     table: Table, selection: Selection, rows: Observations, share: float, seed: int
 ) -> tuple[Observations, Observations]:
     if selection.arx is not None:
-        cut, quiet = (
-            len(table.lines) - held_out_count(share, len(table.lines)),
-            replace(table, notes=[]),
-        )
+        cut = len(table.lines) - held_out_count(share, len(table.lines))
+        quiet = replace(table, notes=[])
         return selection.rows(quiet, slice(cut)), selection.rows(quiet, slice(cut, None))
-    is_held = np.random.default_rng(seed).permutation(len(rows.y)) < held_out_count(
-        share, len(rows.y)
-    )
+    count = held_out_count(share, len(rows.y))
+    is_held = np.random.default_rng(seed).permutation(len(rows.y)) < count
     return rows.part(~is_held), rows.part(is_held)
 
 

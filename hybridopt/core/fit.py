@@ -111,6 +111,13 @@ def decode_fit(
     return Fit(own, gate, signs.astype(np.int64))
 
 
+def fit_in(fields: Mapping[str, Any]) -> Fit:
+    """For a reader who has no problem to ask: the fit has the parts and the shape that it shows."""
+    shown = {"gate": fields.get("gate_coef"), "signs": fields.get("signs")}
+    parts = [part for part, values in shown.items() if values is not None]
+    return decode_fit(fields, parts, None, np.shape(fields["coef"])[1])
+
+
 def least_of(values: NDArray[Scalar]) -> tuple[Ints, NDArray[Scalar]]:
     """argmin and min over the first axis. NumPy's argmin is slow across a short one."""
     labels, least = np.zeros(values.shape[1], np.int64), values[0]

@@ -73,18 +73,9 @@ class LabelingSearch:
         while len(sets):
             steps = search.budget.next_slice(2 * fit_operations(self._design))
             part, sets = sets[:steps], sets[steps:]
-            bounds = np.empty(len(part))
-            bound_sets(
-                self._data,
-                self._moments,
-                self._slack,
-                part,
-                left,
-                later_modes,
-                self._design.min_size,
-                self.cutoff() - spent,
-                bounds,
-            )
+            bounds, room = np.empty(len(part)), self.cutoff() - spent
+            rows = self._data, self._moments, self._slack
+            bound_sets(*rows, part, left, later_modes, self._design.min_size, room, bounds)
             search.budget.count(len(part))
             cheap = np.flatnonzero(bounds < self.cutoff() - spent)
             for index in cheap[np.argsort(bounds[cheap], stable=True)]:

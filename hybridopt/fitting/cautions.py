@@ -51,9 +51,8 @@ def _undetermined(problem: Problem, fit: Fit, scored: Score) -> Iterator[str]:
             f"mode's {wanted} coefficients"
         )
     numbers = sorted({k + 1 for k, rank in short if rank < reachable})
-    listed = ", ".join(map(str, numbers[:_MOST_LISTED])) + " and more" * (
-        len(numbers) > _MOST_LISTED
-    )
+    more = " and more" if len(numbers) > _MOST_LISTED else ""
+    listed = ", ".join(map(str, numbers[:_MOST_LISTED])) + more
     noun = "mode" if fit.signs is None else "hinge"
     subject = f"{noun} {listed} has" if len(numbers) == 1 else f"{noun}s {listed} have"
     if numbers:

@@ -33,9 +33,8 @@ def offer_modes(search: Search, design: Design, theta: Floats) -> None:
 def fit_operations(design: Design) -> float:
     """Roughly the arithmetic in one assignment and refit of all rows."""
     p = len(design.limit)
-    per_row = (
-        10 + 4 * design.modes * p + (p * p if design.loss is not Loss.L1 else 60 * p + 6 * p * p)
-    )
+    refit = 60 * p + 6 * p * p if design.loss is Loss.L1 else p * p
+    per_row = 10 + 4 * design.modes * p + refit
     return float(len(design.y) * per_row + 1000 * design.modes)
 
 
@@ -140,11 +139,8 @@ class _GateStarts(Starts):
 
     def _run(self, count: int) -> None:
         assert self.sample.gate is not None
-        data, points, least = (
-            kernel_data(self.sample),
-            self.sample.gate.matrix,
-            self.sample.min_size,
-        )
+        data, points = kernel_data(self.sample), self.sample.gate.matrix
+        least = self.sample.min_size
         moves = self.rounds if self.alternating else 0
         try_gates(data, points, least, count, moves, self.state, self.best, self.merit)
 

@@ -4,10 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from hybridopt.api import solving
-from hybridopt.core.fit import Fit, decode_fit
+from hybridopt.core.fit import Fit, fit_in
 from hybridopt.core.settings import make_settings
 from hybridopt.core.status import Status
 from hybridopt.core.types import Floats, Ints
@@ -94,8 +92,7 @@ def truth_of(problem: Problem, fit: Fit, labels: Ints) -> Truth:
 
 
 def fit_of(known: Truth | Result) -> Fit:
-    parts = ["gate"] * (known.gate_coef is not None) + ["signs"] * (known.signs is not None)
-    return decode_fit(vars(known), parts, None, np.asarray(known.coef).shape[1])
+    return fit_in(vars(known))
 
 
 def rescored(problem: Problem, fit: Fit, found_by: str) -> Result | None:

@@ -8,18 +8,11 @@ from typing import Any
 import numpy as np
 
 from hybridopt.core import storage
-from hybridopt.core.fit import FIT_FIELDS, Fit
-from hybridopt.instances._instance import (
-    Instance,
-    PartitionInstance,
-    Truth,
-    rescored,
-    truth_of,
-)
+from hybridopt.core.fit import FIT_FIELDS
+from hybridopt.instances._instance import Instance, PartitionInstance, Truth, rescored, truth_of
 from hybridopt.io.recipe import Recipe
 from hybridopt.io.selection import Selection
 from hybridopt.io.table import Table
-from hybridopt.problems import Problem
 from hybridopt.results.result import Result
 
 FORMAT, FORMAT_VERSION = "hybridopt-instance", 2
@@ -51,13 +44,13 @@ def decode(record: dict[str, Any], table: Table) -> Instance:
     best = truth = None
     if record["best"] is not None:
         best = rescored(
-            problem, fit_from(record["best"], problem), _text(record["best"], "found_by")
+            problem, problem._read_fit(record["best"]), _text(record["best"], "found_by")
         )
         if best is None:
             raise ValueError("the problem does not allow its best fit")
     if record["truth"] is not None:
         labels = np.array(record["truth"]["labels"], np.int64).reshape(len(problem.y))
-        truth = truth_of(problem, fit_from(record["truth"], problem), labels)
+        truth = truth_of(problem, problem._read_fit(record["truth"]), labels)
     texts = ("name", "description", "source", "licence", "proved_by", "data_sha256")
     instance = Instance(
         problem=problem,
@@ -128,13 +121,6 @@ def _table(header: list[str], values: Any) -> bytes:
 def _fields(known: Truth | Result) -> dict[str, Any]:
     names = ("objective", *FIT_FIELDS)
     return {name: value for name in names if (value := getattr(known, name)) is not None}
-
-
-def fit_from(stored: dict[str, Any], problem: Problem) -> Fit:
-    fit = problem._read_fit(stored)
-    if not problem.intercept and fit.modes.intercept.any():
-        raise ValueError("a fit has an intercept, but the problem has none")
-    return fit
 
 
 def _text(record: dict[str, Any], name: str) -> Any:

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from hybridopt.core.errors import InputError
 from hybridopt.io.cells import is_number
-from hybridopt.io.layout import SPACES, Layout, Record
+from hybridopt.io.layout import SPACES, Layout, RawRow
 
 _NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _DELIMITERS = ("\t", ";", "|", ",", SPACES)
@@ -19,7 +19,7 @@ _SAMPLE_LINES = 200
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?(?=[\r\n])')
 
 
-def read_text(content: bytes, source: str, layout: Layout) -> tuple[Iterator[Record], str]:
+def read_text(content: bytes, source: str, layout: Layout) -> tuple[Iterator[RawRow], str]:
     """The records that are not blank, and their delimiter."""
     text = _decoded(content, source, layout.encoding).removeprefix("\ufeff").rstrip("\x1a")
     if "\0" in text:
@@ -48,7 +48,7 @@ def _decoded(content: bytes, source: str, encoding: str | None) -> str:
         raise InputError(f"{source} is not {encoding} text; name its --encoding") from None
 
 
-def _records(text: str, delimiter: str, source: str) -> Iterator[Record]:
+def _records(text: str, delimiter: str, source: str) -> Iterator[RawRow]:
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
@@ -63,7 +63,7 @@ def _records(text: str, delimiter: str, source: str) -> Iterator[Record]:
             if len(taken) > 1 and _holds_a_row(cells, delimiter):
                 raise InputError(f"{source} has a quote in line {line} that is not closed there")
             if any(cells):
-                yield Record(line, cells, taken[0].lstrip().startswith('"'))
+                yield RawRow(line, cells, taken[0].lstrip().startswith('"'))
             taken.clear()
     except csv.Error as error:
         raise InputError(f"{source} cannot be read at line {reader.line_num}: {error}") from None

@@ -11,7 +11,7 @@ _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space"
 _MARKS = {"comma": ",", "point": ".", "dot": "."}
 
 
-class Record(NamedTuple):
+class RawRow(NamedTuple):
     line: int  # in the file, from 1
     cells: list[str]
     is_quoted: bool = False  # its first cell

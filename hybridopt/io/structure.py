@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from hybridopt.core.errors import InputError
 from hybridopt.io.cells import MISSING, is_number, is_quantity, number
-from hybridopt.io.layout import SPACES, Layout, Record
+from hybridopt.io.layout import SPACES, Layout, RawRow
 
 
 @dataclass
@@ -20,7 +20,7 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells[: max((at + 1 for at, cell in enumerate(cells) if cell), default=0)]
 
 
-def find_structure(top: list[Record], source: str, layout: Layout, delimiter: str) -> Structure:
+def find_structure(top: list[RawRow], source: str, layout: Layout, delimiter: str) -> Structure:
     """`delimiter` is empty for a workbook."""
     body = _surely_data(top, layout)
     if not body:
@@ -55,7 +55,7 @@ def find_structure(top: list[Record], source: str, layout: Layout, delimiter: st
     return found
 
 
-def unequal_lengths(source: str, row: int, record: Record, header: int, width: int) -> InputError:
+def unequal_lengths(source: str, row: int, record: RawRow, header: int, width: int) -> InputError:
     other = f"the header (line {header}) has" if header else "the others have"
     return InputError(
         f"{source} has rows of unequal lengths: row {row} (line {record.line}) has "
@@ -64,7 +64,7 @@ def unequal_lengths(source: str, row: int, record: Record, header: int, width: i
     )
 
 
-def _surely_data(top: list[Record], layout: Layout) -> list[Record]:
+def _surely_data(top: list[RawRow], layout: Layout) -> list[RawRow]:
     if layout.header is not None or layout.first_line is not None:
         first = max(layout.first_line or 0, (layout.header or 0) + 1)
         return [record for record in top if record.line >= first]
@@ -72,11 +72,11 @@ def _surely_data(top: list[Record], layout: Layout) -> list[Record]:
     return numeric[len(numeric) // 4 :] or top[1:]
 
 
-def _is_comment(record: Record) -> bool:
+def _is_comment(record: RawRow) -> bool:
     return record.cells[0].startswith(("#", "%")) and not record.cells[0][1:2].isalnum()
 
 
-def _names(header: Record, delimiter: str) -> list[str]:
+def _names(header: RawRow, delimiter: str) -> list[str]:
     """NumPy writes "# " before a header. A column may also be named "#"."""
     first, *rest = trimmed(header.cells)
     if delimiter == SPACES and first in ("#", "%"):
@@ -84,21 +84,21 @@ def _names(header: Record, delimiter: str) -> list[str]:
     return [first[2:].strip() if first.startswith(("# ", "% ")) else first, *rest]
 
 
-def _lacks_first_name(names: list[str], body: list[Record], width: int, layout: Layout) -> bool:
+def _lacks_first_name(names: list[str], body: list[RawRow], width: int, layout: Layout) -> bool:
     """R writes no name above the row names. Unquoted decimal commas also add a cell."""
     if len(names) != width - 1 or not names[0]:
         return False
     return _has_row_names(body) if layout.row_names is None else layout.row_names
 
 
-def _has_row_names(body: list[Record]) -> bool:
+def _has_row_names(body: list[RawRow]) -> bool:
     return all(record.is_quoted or not is_quantity(record.cells[0]) for record in body)
 
 
 @dataclass
 class _HeaderGuess:
-    top: list[Record]
-    body: list[Record]  # those of `top` that are surely data
+    top: list[RawRow]
+    body: list[RawRow]  # those of `top` that are surely data
     width: int
     source: str
     layout: Layout
@@ -109,7 +109,7 @@ class _HeaderGuess:
         counts = Counter(j for r in self.body for j, c in enumerate(r.cells) if is_quantity(c))
         self._numeric = [j for j in range(self.width) if 2 * counts[j] >= len(self.body)]
 
-    def find(self) -> tuple[Record | None, int]:
+    def find(self) -> tuple[RawRow | None, int]:
         """The header, and the position of the first record of data."""
         top, layout = self.top, self.layout
         if layout.first_line is not None:
@@ -129,10 +129,10 @@ class _HeaderGuess:
             return top[start], start + 1
         return None, start
 
-    def _cells(self, record: Record) -> list[str]:
+    def _cells(self, record: RawRow) -> list[str]:
         return [record.cells[j] if j < len(record.cells) else "" for j in self._numeric]
 
-    def _is_data(self, record: Record) -> bool:
+    def _is_data(self, record: RawRow) -> bool:
         cells = self._cells(record)
         is_whole = len(record.cells) >= self.width or not self.delimiter
         is_whole &= self.delimiter != SPACES or len(record.cells) == self.width
@@ -141,7 +141,7 @@ class _HeaderGuess:
         has_value = any(map(is_number, cells)) or all(c in self._missing for c in record.cells)
         return is_whole and is_numeric and has_value and not (is_titled or _is_comment(record))
 
-    def _could_be_header(self, record: Record) -> bool:
+    def _could_be_header(self, record: RawRow) -> bool:
         """Between spaces, a title has any number of words. Otherwise a wrong count is an error."""
         names = _names(record, self.delimiter)
         if len(names) == self.width:
@@ -155,7 +155,7 @@ class _HeaderGuess:
     def _has_points(self) -> bool:
         return not all(record.cells[-1].isdigit() for record in self.body)
 
-    def _has_numbers_for_names(self, record: Record) -> bool:
+    def _has_numbers_for_names(self, record: RawRow) -> bool:
         """Years or wavelengths beside a name, or the 0, 1, 2 that pandas writes by default."""
         values = [number(cell, ".") for cell in self._cells(record) if cell]
         whole = [int(value) for value in values if value is not None and value.is_integer()]

@@ -16,7 +16,7 @@ from hybridopt.core.validation import LARGEST_VALUE, describe_unusable
 from hybridopt.io.cells import MISSING, is_number, is_quantity, number
 from hybridopt.io.columns import Texts, as_numbers, decimal_mark, marks_in
 from hybridopt.io.delimited import read_text
-from hybridopt.io.layout import Layout, Record
+from hybridopt.io.layout import Layout, RawRow
 from hybridopt.io.structure import Structure, find_structure, trimmed, unequal_lengths
 from hybridopt.io.workbook import is_workbook, read_workbook
 
@@ -160,7 +160,7 @@ def parse_table(content: bytes, source: str, layout: Layout | None = None) -> Ta
 
 
 def _body(
-    records: Iterable[Record], found: Structure, source: str, delimiter: str
+    records: Iterable[RawRow], found: Structure, source: str, delimiter: str
 ) -> tuple[Texts, Ints]:
     width, lines, parts, rows = len(found.names), list[int](), list[Any](), []
     for record in records:

@@ -10,7 +10,7 @@ from typing import Any
 from hybridopt.core import limits
 from hybridopt.core.errors import InputError, unknown
 from hybridopt.io.cells import is_number
-from hybridopt.io.layout import Record
+from hybridopt.io.layout import RawRow
 
 _SAMPLE_ROWS = 200
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
@@ -20,7 +20,7 @@ def is_workbook(content: bytes) -> bool:
     return content.startswith((b"PK\x03\x04", _OLD_WORKBOOK))
 
 
-def read_workbook(content: bytes, source: str, sheet: str | None) -> Iterator[Record]:
+def read_workbook(content: bytes, source: str, sheet: str | None) -> Iterator[RawRow]:
     import openpyxl
 
     if content.startswith(_OLD_WORKBOOK):
@@ -57,11 +57,11 @@ def _has_table(sheet: Any) -> bool:
     return sum(sum(map(is_number, record.cells)) > 1 for record in top) > 1
 
 
-def _records(sheet: Any) -> Iterator[Record]:
+def _records(sheet: Any) -> Iterator[RawRow]:
     sheet.reset_dimensions()  # some writers state too few rows, and the rest would be lost
     for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
         if any(cells := [_text(value) for value in values]):
-            yield Record(line, cells)
+            yield RawRow(line, cells)
 
 
 def _text(value: Any) -> str:

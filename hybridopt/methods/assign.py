@@ -3,11 +3,8 @@
 from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods._limits import refuse_box, too_wide
 from hybridopt.problems import Problem
-from hybridopt.search.anytime import rising_bounds
-from hybridopt.search.engine.heuristics import Restarts, quick_start
-from hybridopt.search.engine.schedule import interleave
-from hybridopt.search.engine.walk import Walk
-from hybridopt.search.portfolio import tree_of_labels
+from hybridopt.search.engine.heuristics import quick_start
+from hybridopt.search.portfolio import search_alone, tree_of_labels
 from hybridopt.tracking.search import Search
 
 SUMMARY = "branching on the rows' labels; for few rows or little noise"
@@ -22,5 +19,4 @@ def unsupported(problem: Problem) -> str | None:
 def solve(search: Search) -> None:
     refuse_box("assign", search)
     design = quick_start(search)
-    tree = tree_of_labels(search, design)
-    interleave(search, [Walk(tree), *rising_bounds(tree), Restarts(search, design)])
+    search_alone(tree_of_labels(search, design), design)

@@ -3,12 +3,9 @@
 from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods._limits import refuse_box, too_wide
 from hybridopt.problems import Problem, PWAProblem
-from hybridopt.search.anytime import rising_bounds
 from hybridopt.search.cells.driver import ModeCells, frame_for_modes
-from hybridopt.search.engine.heuristics import Restarts, quick_start
-from hybridopt.search.engine.schedule import interleave
-from hybridopt.search.engine.walk import Walk
-from hybridopt.search.portfolio import for_few_rows
+from hybridopt.search.engine.heuristics import quick_start
+from hybridopt.search.portfolio import for_few_rows, search_alone
 from hybridopt.tracking.search import Search
 
 SUMMARY = "branching on the coefficients, with no box; for few coefficients"
@@ -26,7 +23,4 @@ def solve(search: Search) -> None:
     refuse_box("cells", search)
     design = quick_start(search)
     tree = ModeCells(search, frame_for_modes(search, design))
-    interleave(
-        search,
-        [Walk(tree), *rising_bounds(tree), Restarts(search, design), *for_few_rows(search, design)],
-    )
+    search_alone(tree, design, *for_few_rows(search, design))

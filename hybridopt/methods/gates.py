@@ -3,12 +3,9 @@
 from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods._limits import too_wide
 from hybridopt.problems import Problem, PWAProblem
-from hybridopt.search.anytime import rising_bounds
-from hybridopt.search.engine.heuristics import Restarts, quick_start
-from hybridopt.search.engine.schedule import interleave
-from hybridopt.search.engine.walk import Walk
+from hybridopt.search.engine.heuristics import quick_start
 from hybridopt.search.gates.driver import GateCells
-from hybridopt.search.portfolio import for_few_rows, offer_sample_optimum
+from hybridopt.search.portfolio import for_few_rows, offer_sample_optimum, search_alone
 from hybridopt.tracking.search import Search
 
 SUMMARY = "branching on the gate"
@@ -25,8 +22,4 @@ def unsupported(problem: Problem) -> str | None:
 def solve(search: Search) -> None:
     design = quick_start(search)
     offer_sample_optimum(search)
-    tree = GateCells(search, design)
-    interleave(
-        search,
-        [Walk(tree), *rising_bounds(tree), Restarts(search, design), *for_few_rows(search, design)],
-    )
+    search_alone(GateCells(search, design), design, *for_few_rows(search, design))

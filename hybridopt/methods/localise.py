@@ -28,7 +28,5 @@ def solve(search: Search) -> None:
     frame = frame_for_modes(search, design)
     # The plain search does the work while the best fit has no region that contracts.
     fallback = weighted(Walk(Assignments(search, frame)), 1.0, delay=100 * MILLISECOND)
-    interleave(
-        search,
-        [weighted(Steps(localising(search, frame)), 24.0), fallback, Restarts(search, design)],
-    )
+    localisation = weighted(Steps(localising(search, frame)), 24.0)
+    interleave(search, [localisation, fallback, Restarts(search, design)])

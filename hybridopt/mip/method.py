@@ -59,9 +59,8 @@ class MipMethod:
         with rounds.building(search):
             request = ModelRequest(design, search.budget.check_time, break_symmetry=True)
             statement = Statement(self.formulations[search.problem.kind], request)
-            run = rounds.Rounds(
-                search, self.backend, rounds.ModelToSolve(statement, statement.program)
-            )
+            job = rounds.ModelToSolve(statement, statement.program)
+            run = rounds.Rounds(search, self.backend, job)
         run.run()
 
     def _too_large(self, formulation: ModuleType, problem: Problem) -> str | None:

@@ -172,9 +172,8 @@ class Rounds:
             search.retract_bound("")
             return False
         ratio = self._statement.built.largest_m
-        if (
-            self._design.loss is not Loss.L0
-        ):  # without a good start, residuals may be far below the unit
+        # Without a good start, residuals may be far below the unit.
+        if self._design.loss is not Loss.L0:
             ratio /= min(1.0, residual_size(search, self._design))
         if ratio > LARGEST_TRUSTED_M:
             search.retract_bound(

@@ -233,7 +233,10 @@ class Problem:
     def _read_fit(self, fields: Mapping[str, Any]) -> Fit:
         """A fit of this problem's shape."""
         modes = getattr(self, "modes", None)
-        return decode_fit(fields, self._fit_parts, modes, self.X.shape[1])
+        fit = decode_fit(fields, self._fit_parts, modes, self.X.shape[1])
+        if fit.modes.intercept.any() and not self.intercept:
+            raise ValueError("a fit has an intercept, but the problem has none")
+        return fit
 
     def _grown(self, fit: Fit) -> Fit:
         """The same function as `fit` of a smaller problem, with spare modes that hold no row."""

@@ -84,9 +84,8 @@ class BoundedErrorProblem(TubeProblem):
             return given, np.abs((modes.coef[given] * X).sum(axis=1) + modes.intercept[given] - y)
         step = max(1, _MOST_RESIDUALS_AT_ONCE // len(modes.coef))
         parts = (modes.distances(X[i : i + step], y[i : i + step]) for i in range(0, len(y), step))
-        labels, sizes = zip(
-            *((part.argmin(axis=0), part.min(axis=0)) for part in parts), strict=True
-        )
+        closest = ((part.argmin(axis=0), part.min(axis=0)) for part in parts)
+        labels, sizes = zip(*closest, strict=True)
         return np.concatenate(labels), np.concatenate(sizes)
 
     def _objective(

@@ -97,9 +97,8 @@ def regions(result: Record, writer: Writer) -> list[str]:
 def _polyhedron(gate: Affine, mode: int, writer: Writer) -> str:
     """Each side is scaled so that its largest coefficient is 1."""
     sides = []
-    for coef, constant in zip(
-        gate.coef[mode] - gate.coef, gate.intercept[mode] - gate.intercept, strict=True
-    ):
+    rises, leads = gate.coef[mode] - gate.coef, gate.intercept[mode] - gate.intercept
+    for coef, constant in zip(rises, leads, strict=True):
         if not coef.any() and constant < 0:
             return "nowhere"
         if coef.any():

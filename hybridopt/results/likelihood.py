@@ -25,7 +25,8 @@ class Likelihood:
         self._power = problem._loss.for_regression.power
         self._range = float(np.ptp(problem.y[problem.weights > 0])) or 1.0
         self._has_outliers = problem._has_outliers
-        weights, sizes = problem.weights / problem.weights.sum(), self._sizes(problem.X, problem.y)
+        weights = problem.weights / problem.weights.sum()
+        sizes = result._distances(problem.X, problem.y)
         labels = np.asarray(result.labels) if len(sizes) > 1 or self._has_outliers else 0 * weights
         owners = np.r_[np.arange(len(sizes)), [-1] * self._has_outliers]
         belongs = (labels == owners[:, None]) * 0.99 + 0.01 / len(owners)
@@ -49,11 +50,8 @@ class Likelihood:
         return int(count)
 
     def mean_log(self, X: Floats, y: Floats, weights: Floats) -> float:
-        logs = np.logaddexp.reduce(self._log_terms(self._sizes(X, y)), axis=0)
+        logs = np.logaddexp.reduce(self._log_terms(self._result._distances(X, y)), axis=0)
         return float(np.average(logs, weights=weights))
-
-    def _sizes(self, X: Floats, y: Floats) -> Floats:
-        return np.abs(self._result.predict(X).reshape(len(y), -1).T - y)
 
     def _log_terms(self, sizes: Floats) -> Floats:
         width = self._scale * (2 if self._power == 1 else math.sqrt(2 * math.pi))

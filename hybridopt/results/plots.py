@@ -60,9 +60,10 @@ def plot(
     drawings = {"fit": _fit, "regions": _regions, "modes": _modes, "residuals": _residuals}
     with canvas.panels(len(kinds), path, ax) as axes:
         for name, own in zip(kinds, axes, strict=True):
-            _bounds(own, result) if scene is None or name == "bounds" else drawings[name](
-                own, scene
-            )
+            if scene is None or name == "bounds":
+                _bounds(own, result)
+            else:
+                drawings[name](own, scene)
         if scene is not None and axes[0].get_legend_handles_labels()[0]:
             axes[0].legend()
         if kind == "overview":
@@ -134,9 +135,8 @@ def _regions(ax: Axes, scene: _Scene) -> None:
     points = np.tile(X.mean(axis=0), (_GRID**2, 1))
     grid = np.meshgrid(*(np.linspace(*ends, _GRID) for ends in limits))
     points[:, pair] = np.column_stack([axis.ravel() for axis in grid])
-    present, image = np.unique(
-        np.asarray(label_new_rows(scene.result, points, None)), return_inverse=True
-    )
+    labels = np.asarray(label_new_rows(scene.result, points, None))
+    present, image = np.unique(labels, return_inverse=True)
     ax.imshow(
         image.reshape(_GRID, _GRID),
         cmap=ListedColormap([colour(label) for label in present]),
@@ -159,9 +159,7 @@ def _modes(ax: Axes, scene: _Scene) -> None:
         ax.step(rows, levels, where="mid", color=QUIET, linewidth=0.5, alpha=0.4)
     scene.scatter(ax, rows, levels.astype(np.float64))
     if len(present) <= 2 * _MOST_NAMED:
-        ax.set_yticks(
-            range(len(present)), [scene.problem._label_name(label) for label in present.tolist()]
-        )
+        ax.set_yticks(range(len(present)), [*map(scene.problem._label_name, present.tolist())])
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(title="Modes over time", xlabel="row", ylim=(-0.5, len(present) - 0.5))
 

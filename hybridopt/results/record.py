@@ -95,6 +95,10 @@ class Record:
                 raise MalformedFit(f"a {self.problem_kind} fit has no {name}, but this one does")
         return fit
 
+    def _distances(self, X: Floats, y: Floats) -> Floats:
+        """The sizes of the residuals, with a row for each prediction that a row of X gets."""
+        return np.abs(self.predict(X).reshape(len(y), -1).T - y)
+
     def _columns_of(self, X: ArrayLike) -> Floats:
         return validation.named_columns("X", X, self.feature_names)
 
@@ -102,9 +106,8 @@ class Record:
     def _load(cls, path: str | os.PathLike[str]) -> Self:
         record = storage.read(path, _FORMAT, _FORMAT_VERSION)
         with storage.decoding(path):
-            later = (
-                names for v, names in _ADDED_IN_VERSION.items() if v > record["format_version"]
-            )
+            version = record["format_version"]
+            later = (names for added_in, names in _ADDED_IN_VERSION.items() if added_in > version)
             # The first files of version 3 lack a preparation too.
             absent = ({"preparation"} - record.keys()).union(*later)
             values: dict[str, Any] = {

@@ -89,11 +89,9 @@ class Summary:
 
     def _headline(self) -> str:
         result = self._result
-        figures = (
-            f"cost {result.objective:.7g}, bound {result.lower_bound:.7g}, gap {result.gap:.2g}"
-        )
         return (
-            f"{result._kind._title} regression of {result.target_name}: {result.status}; {figures}"
+            f"{result._kind._title} regression of {result.target_name}: {result.status}; "
+            f"cost {result.objective:.7g}, bound {result.lower_bound:.7g}, gap {result.gap:.2g}"
         )
 
     def _details(self) -> Iterator[str]:
@@ -115,10 +113,8 @@ class Summary:
             self._errors = standard_errors(result, problem)
         self.breakpoints = equations.breakpoints(result)
         self.regions = [] if result.gate_coef is None else equations.regions(result, writer)
-        names = [
-            *result.feature_names,
-            *["intercept"] * result.problem_arguments.get("intercept", True),
-        ]
+        has_intercept = result.problem_arguments.get("intercept", True)
+        names = [*result.feature_names, *["intercept"] * has_intercept]
         for k, title in enumerate(self._titles()):
             text = writer.sum(modes.coef[k], modes.intercept[k])
             if k and result.signs is not None:
@@ -129,9 +125,8 @@ class Summary:
             if self._errors is not None:
                 errors = [*self._errors.coef[k], self._errors.intercept[k]]
             terms = list(zip(names, [*modes.coef[k], modes.intercept[k]], errors, strict=False))
-            self._parts.append(
-                _Part(title, self.equations[-1], terms, writer.digits(modes.coef[k]))
-            )
+            digits = writer.digits(modes.coef[k])
+            self._parts.append(_Part(title, self.equations[-1], terms, digits))
         hidden = len(self._parts) - _MOST_PARTS_SHOWN
         self._footer = (
             *[f"{hidden} more modes are in `equations` and `table`."] * (hidden > 0),
@@ -143,15 +138,12 @@ class Summary:
         result, labels = self._result, np.asarray(self._result.labels)
         if result.signs is not None:
             counts = (int(((labels >> k) & 1).sum()) for k in range(len(result.signs)))
-            return [
-                "affine part",
-                *(f"hinge {k}, on at {row_count(n)}" for k, n in enumerate(counts, 1)),
-            ]
+            hinges = [f"hinge {k}, on at {row_count(n)}" for k, n in enumerate(counts, 1)]
+            return ["affine part", *hinges]
         if result._kind._has_outliers:
             outliers = int((labels == OUTLIER).sum())
-            return [
-                f"inliers: {row_count(len(labels) - outliers)}; outliers: {row_count(outliers)}"
-            ]
+            inliers = len(labels) - outliers
+            return [f"inliers: {row_count(inliers)}; outliers: {row_count(outliers)}"]
         sizes = np.bincount(labels, minlength=len(result._fit().modes.coef))
         places = [f", {r}" if r.endswith("where") else f", where {r}" for r in self.regions]
         places = places or [""] * len(sizes)

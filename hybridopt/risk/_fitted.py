@@ -46,9 +46,11 @@ class RiskBound:
 
     @property
     def is_vacuous(self) -> bool:
+        """Whether a constant prediction is sure to do as well as this bound."""
         return self.risk >= self.trivial_risk
 
     def to_dict(self) -> dict[str, Any]:
+        """As `hybridopt bound fit --json` prints it."""
         return storage.stamped("hybridopt-risk", 1, asdict(self) | {"is_vacuous": self.is_vacuous})
 
     def __str__(self) -> str:

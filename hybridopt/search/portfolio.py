@@ -50,6 +50,12 @@ def solve_by_trees(search: Search) -> None:
         enumerate_labelings(search)
 
 
+def search_alone(tree: Tree, design: Design, *helpers: Activity) -> None:
+    """One search by itself, with a rising bound and more random starts beside it."""
+    search = tree.search
+    interleave(search, [Walk(tree), *rising_bounds(tree), Restarts(search, design), *helpers])
+
+
 class _EnumerationIsDue(Activity):
     """Ends the searches once they have done as much work as enumeration would.
 

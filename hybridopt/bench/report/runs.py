@@ -8,15 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
 from hybridopt.bench.judge import ClaimedBound, ScoredFit, false_bound, false_cost
 from hybridopt.bench.report.statistics import SHORTEST_TIME
 from hybridopt.bench.studies import records
 from hybridopt.core import storage
 from hybridopt.core.box import Box
 from hybridopt.core.errors import InputError
-from hybridopt.core.fit import Affine, Fit
+from hybridopt.core.fit import fit_in
 
 PROVED, PROVED_IN_BOX, TIMED_OUT, NO_PROOF = "proved", "proved in a box", "timed out", "no proof"
 INACCURATE, WRONG, UNSUPPORTED = "inaccurate", "wrong", records.UNSUPPORTED
@@ -130,9 +128,8 @@ def _cross_check(runs: list[Run]) -> list[tuple[str, str]]:
 def _scored_fit(stored: dict[str, Any] | None, found_by: str) -> ScoredFit | None:
     if stored is None:
         return None
-    modes = Affine(np.array(stored["coef"], np.float64), np.array(stored["intercept"], np.float64))
-    fit = Fit(modes, signs=np.array(stored["signs"]) if "signs" in stored else None)
-    return ScoredFit(found_by, fit, float(stored["objective"]), float(stored["rounding"]))
+    cost, rounding = float(stored["objective"]), float(stored["rounding"])
+    return ScoredFit(found_by, fit_in(stored), cost, rounding)
 
 
 def _number(stored: Any) -> float:

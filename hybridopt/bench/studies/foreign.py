@@ -25,7 +25,6 @@ from hybridopt.core import clock, validation
 from hybridopt.core.box import Box, box_in_data_units, contains
 from hybridopt.core.errors import InputError
 from hybridopt.instances._instance import rescored
-from hybridopt.instances._records import fit_from
 from hybridopt.problems import Problem
 from hybridopt.results.result import Result
 
@@ -105,12 +104,9 @@ def _claim_of(
     )
     if said.get("coef") is None:
         return replace(claim, message="it returned no fit")
-    try:
-        count = np.size(said["coef"]) // problem.X.shape[1]
-        given = {name: value for name, value in said.items() if value is not None}
-        fit = fit_from({"intercept": np.zeros(count), **given}, problem)
-    except KeyError as error:
-        raise ValueError(f"its fit lacks {error}, which a {problem.kind} problem needs") from None
+    count = np.size(said["coef"]) // problem.X.shape[1]
+    given = {name: value for name, value in said.items() if value is not None}
+    fit = problem._read_fit({"intercept": np.zeros(count), **given})
     result = rescored(problem, fit, "") if asked is None or contains(asked, fit) else None
     if result is None:
         return replace(

@@ -37,9 +37,7 @@ def fit_fields(problem: Problem, known: Result | Truth) -> RunRecord | None:
     """A fit, with its cost and how much of that is rounding. None if it is not allowed."""
     if known.coef is None or (scored := score(problem, fit_of(known))) is None:
         return None
-    names = ("coef", "intercept", "gate_coef", "gate_intercept", "signs")
-    cost = {"objective": scored.objective, "rounding": scored.rounding}
-    return cost | {name: value for name in names if (value := getattr(known, name)) is not None}
+    return {"objective": scored.objective, "rounding": scored.rounding} | fit_of(known).fields()
 
 
 def read_runs(folder: Path) -> list[RunRecord]:

@@ -27,12 +27,7 @@ class ModeCells(Tree):
     rule = "cells of coefficients"
 
     def __init__(
-        self,
-        search: Search,
-        frame: Frame,
-        *,
-        few_rows: int = 0,
-        within: Remainder | None = None,
+        self, search: Search, frame: Frame, *, few_rows: int = 0, within: Remainder | None = None
     ) -> None:
         """At `few_rows` undecided rows it branches on rows. If that is all, it opens no cell."""
         super().__init__(search, frame)

@@ -28,9 +28,8 @@ def offer_polished(search: Search, frame: Frame, theta: Floats) -> None:
     """Offer switching or saturated modes, after some alternation. Overwrites `theta`."""
     design = frame.design
     if len(design.y) > 0:
-        alternate(
-            frame.data, theta, search.budget.next_slice(fit_operations(design), are_nodes=False)
-        )
+        rounds = search.budget.next_slice(fit_operations(design), are_nodes=False)
+        alternate(frame.data, theta, rounds)
     search.offer(Fit(design.to_data(theta)))
 
 

@@ -146,9 +146,8 @@ class Walk(Activity):
         walker, cutoff = self._idle.pop(), min(self._target, self._tree.cutoff())
         nodes = int(min(self._search.budget.nodes_left, 2**62))
         # Collecting fits costs a pass over the rows, which a slice must outweigh.
-        work = max(
-            work, min(self._tree.collecting_work * len(walker.table.ids), int(200 * MILLISECOND))
-        )
+        collecting = self._tree.collecting_work * len(walker.table.ids)
+        work = max(work, min(collecting, int(200 * MILLISECOND)))
 
         def job() -> Callable[[], float]:
             outcome = self._tree.run(walker, cutoff, work, nodes)

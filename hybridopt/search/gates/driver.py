@@ -104,11 +104,7 @@ class GateCells(Tree):
 
     def _follow_best_fit(self) -> None:
         self._to_beat, best = self.cutoff(), self.search.best
-        if (
-            best is not None
-            and best[0].gate is not None
-            and self.search.objective < self._guided_by
-        ):
+        if best and best[0].gate is not None and self.search.objective < self._guided_by:
             self._guided_by = self.search.objective
             gate = np.linalg.solve(self._mixing.T, self._basis.from_data(best[0].gate).T).T
             gate = gate[np.argsort(gate[:, 0])]

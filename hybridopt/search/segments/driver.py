@@ -46,9 +46,8 @@ class BreakSearch:
             first, last = self._cuts[low], self._cuts[high]
             pieces = self._frame.sums_between(np.column_stack([first, last]).ravel(), self._values)
             cutoff = self._cutoff()
-            forward = self._paths(
-                Breaks(self._order, first, last, pieces, rest, *_fresh(rest)), use_sums, cutoff
-            )
+            breaks = Breaks(self._order, first, last, pieces, rest, *_fresh(rest))
+            forward = self._paths(breaks, use_sums, cutoff)
             if forward.paid[-1, -1] < cutoff:
                 self._offer((low + high)[_shortest(forward)] // 2)
             search.prove(self._frame.as_bound(min(forward.paid[-1, -1], cutoff), _RULE))
@@ -62,12 +61,8 @@ class BreakSearch:
             if not (alive[0] and alive[-1]):
                 search.prove(self._frame.as_bound(cutoff, _RULE))
                 return
-            low, high, rest, use_sums = (
-                low[alive],
-                high[alive],
-                rest[alive],
-                use_sums and not is_exact,
-            )
+            low, high, rest = low[alive], high[alive], rest[alive]
+            use_sums = use_sums and not is_exact
 
     def _cutoff(self) -> float:
         return self._frame.from_user(self._search.cutoff())
@@ -108,9 +103,8 @@ class BreakSearch:
             allowed = self._cuts[cuts[k - 1] : cuts[k + 1] + 1]
             values = self._values[:, allowed[0] : allowed[-1]]
             losses = self._design.loss.of(np.abs(values[-2] - theta[k - 1 : k + 1] @ values[:-2]))
-            costs = np.r_[0.0, np.cumsum(values[-1] * (losses[0] - losses[1]))][
-                allowed - allowed[0]
-            ]
+            running = np.r_[0.0, np.cumsum(values[-1] * (losses[0] - losses[1]))]
+            costs = running[allowed - allowed[0]]
             costs[np.minimum(allowed - allowed[0], allowed[-1] - allowed) < least] = math.inf
             if costs.min() < costs[cuts[k] - cuts[k - 1]]:
                 cuts[k] = cuts[k - 1] + costs.argmin()
@@ -132,9 +126,8 @@ def _mirrored(breaks: Breaks) -> Breaks:
     rest = _flipped(np.where(np.isfinite(breaks.rest), breaks.paid, np.inf))
     count = len(breaks.rows)
     first, last = count - breaks.last[::-1], count - breaks.first[::-1]
-    return Breaks(
-        breaks.rows[::-1].copy(), first, last, breaks.pieces[::-1].copy(), rest, *_fresh(rest)
-    )
+    rows, pieces = breaks.rows[::-1].copy(), breaks.pieces[::-1].copy()
+    return Breaks(rows, first, last, pieces, rest, *_fresh(rest))
 
 
 def _shortest(breaks: Breaks) -> list[int]:
