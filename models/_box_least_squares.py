@@ -12,7 +12,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from hybridopt.core.types import Floats
+from hybridopt.core import Floats
 
 
 def build(X: Floats, y: Floats, weights: Floats, lower: Floats, upper: Floats) -> tuple[Any, Any]:

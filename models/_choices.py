@@ -9,7 +9,7 @@ from typing import Any
 
 import pyomo.environ as pyo
 
-from hybridopt.core.types import Ints
+from hybridopt.core import Ints
 
 from ._labelling import Labelling
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.formulation import BuiltModel, Point, Values
-from hybridopt.core.types import Bools, Floats, Ints
+from hybridopt.core import Bools, BuiltModel, Design, Floats, Ints, Point
+from hybridopt.core.formulation import Values
 
 
 def reach(design: Design) -> Floats:

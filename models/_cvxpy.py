@@ -5,10 +5,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.formulation import BuiltModel, ModelRequest
-from hybridopt.core.losses import Loss
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import BuiltModel, Design, Floats, Ints, Loss, ModelRequest
 
 from . import _constants
 from ._labelling import Labelling

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from hybridopt.core.formulation import BuiltModel, Cut, Point, Values
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import BuiltModel, Floats, Ints, Point
+from hybridopt.core.formulation import Cut, Values
 
 # A cut holds under every renumbering of the modes. Leaving some out only costs more rounds.
 _MOST_RENUMBERINGS = 120

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest
+from hybridopt.core import BuiltModel, ModelRequest
 
 from ._choices import Choices
 from ._constants import GatePoints

@@ -5,9 +5,7 @@ from typing import Any
 
 import pyomo.environ as pyo
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest
-from hybridopt.core.losses import Loss
-from hybridopt.core.types import Floats
+from hybridopt.core import BuiltModel, Floats, Loss, ModelRequest
 
 from . import _constants
 from ._choices import Choices

@@ -3,9 +3,7 @@
 import numpy as np
 import pyomo.environ as pyo
 
-from hybridopt.core.fit import OUTLIER
-from hybridopt.core.formulation import BuiltModel, ModelRequest
-from hybridopt.core.losses import Loss
+from hybridopt.core import OUTLIER, BuiltModel, Loss, ModelRequest
 
 from . import _constants
 from ._regression import Builder

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest
-from hybridopt.core.types import Ints
+from hybridopt.core import BuiltModel, Ints, ModelRequest
 
 from ._choices import Choices
 from ._regression import Builder, Regression

@@ -13,7 +13,8 @@ from dataclasses import replace
 import numpy as np
 import pyomo.environ as pyo
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest, Point, Values
+from hybridopt.core import BuiltModel, ModelRequest, Point
+from hybridopt.core.formulation import Values
 
 from ._choices import BigM
 from ._regression import Regression

@@ -25,8 +25,9 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
+from hybridopt.core import BuiltModel, ModelRequest, Point
 from hybridopt.core.fit import turned_hinges
-from hybridopt.core.formulation import BuiltModel, ModelRequest, Point, Values
+from hybridopt.core.formulation import Values
 
 from . import _constants
 from ._regression import Regression

@@ -10,7 +10,7 @@ The rows of g are the gate's distinct points, scaled to [-1, 1]. f picks an entr
 import cvxpy as cp
 import numpy as np
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest
+from hybridopt.core import BuiltModel, ModelRequest
 
 from ._constants import GatePoints
 from ._cvxpy import Modes

@@ -11,9 +11,7 @@ The cost has the constant term epsilon^p sum w, which bounds and exported files 
 import cvxpy as cp
 import numpy as np
 
-from hybridopt.core.fit import OUTLIER
-from hybridopt.core.formulation import BuiltModel, ModelRequest
-from hybridopt.core.losses import Loss
+from hybridopt.core import OUTLIER, BuiltModel, Loss, ModelRequest
 
 from . import _constants
 from ._cvxpy import state_theta, total_loss, within

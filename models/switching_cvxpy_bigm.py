@@ -8,7 +8,7 @@ M = |y| + |X| limit holds each row's largest residual in the box.
 
 import numpy as np
 
-from hybridopt.core.formulation import BuiltModel, ModelRequest
+from hybridopt.core import BuiltModel, ModelRequest
 
 from ._cvxpy import Modes
 

@@ -6,13 +6,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from hybridopt.core import storage
+from hybridopt.core import EPS, SCORE_ACCURACY, Fit, InputError, Ints, Status, storage
 from hybridopt.core.box import contains
-from hybridopt.core.errors import InputError
-from hybridopt.core.fit import Fit
-from hybridopt.core.rounding import EPS, SCORE_ACCURACY
-from hybridopt.core.status import Status
-from hybridopt.core.types import Ints
 from hybridopt.problems import Problem, require_problem, score
 from hybridopt.problems._base import Finding, first_rows
 from hybridopt.results.result import Result

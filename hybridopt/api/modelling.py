@@ -6,15 +6,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from hybridopt.api import solving
-from hybridopt.core import registry, validation
-from hybridopt.core.box import Box
-from hybridopt.core.errors import InputError, RefusedError, unknown
+from hybridopt.core import VERSION, Box, InputError, RefusedError, registry, unknown, validation
 from hybridopt.core.settings import make_settings, with_defaults
-from hybridopt.core.version import VERSION
 from hybridopt.methods import _catalogue
 from hybridopt.problems import BoundedErrorProblem, Problem, require_problem
 from hybridopt.results.result import Result
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 if TYPE_CHECKING:
     from hybridopt.mip.live import LiveModel

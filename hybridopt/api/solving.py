@@ -7,20 +7,16 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from hybridopt.core import clock
-from hybridopt.core.errors import InputError, MalformedFit, RefusedError
-from hybridopt.core.fit import FIT_FIELDS, Fit
-from hybridopt.core.settings import Settings, make_settings, with_defaults
-from hybridopt.core.status import Status
-from hybridopt.core.version import VERSION
+from hybridopt.core import VERSION, Fit, InputError, RefusedError, Settings, Status, clock
+from hybridopt.core.errors import MalformedFit
+from hybridopt.core.fit import FIT_FIELDS
+from hybridopt.core.settings import make_settings, with_defaults
 from hybridopt.methods import _catalogue
 from hybridopt.problems import Problem, SwitchingProblem, require_problem
 from hybridopt.problems.pwa import NO_GATE
 from hybridopt.results.result import FitWarning, Result
-from hybridopt.tracking.bounds import Bound
-from hybridopt.tracking.budget import LimitReached
+from hybridopt.tracking import Bound, LimitReached, Observer, Search
 from hybridopt.tracking.imprecision import why_imprecise
-from hybridopt.tracking.search import Observer, Search
 
 
 def method_names() -> list[str]:

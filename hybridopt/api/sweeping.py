@@ -9,15 +9,12 @@ import numpy as np
 
 from hybridopt import risk
 from hybridopt.api import solving
-from hybridopt.core import storage, validation
-from hybridopt.core.errors import InputError
-from hybridopt.core.settings import Settings, make_settings
-from hybridopt.core.status import Status
-from hybridopt.core.types import Floats
+from hybridopt.core import Floats, InputError, Settings, Status, storage, validation
+from hybridopt.core.settings import make_settings
 from hybridopt.problems import Problem, require_problem
 from hybridopt.results.likelihood import Likelihood
 from hybridopt.results.result import Result
-from hybridopt.tracking.search import Observer
+from hybridopt.tracking import Observer
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,14 +6,12 @@ from typing import Any
 
 from hybridopt.api import solving
 from hybridopt.bench.judge import ClaimedBound, ScoredFit
-from hybridopt.core import storage
-from hybridopt.core.errors import InputError, RefusedError
-from hybridopt.core.settings import Settings, make_settings
-from hybridopt.core.status import Status
+from hybridopt.core import InputError, RefusedError, Settings, Status, storage
+from hybridopt.core.settings import make_settings
 from hybridopt.methods import _catalogue
 from hybridopt.problems import Problem, require_problem, score
 from hybridopt.results.result import Result
-from hybridopt.tracking.search import Observer
+from hybridopt.tracking import Observer
 
 _DEFAULT_METHODS = ("auto", "enumerate", "bnb", "klinreg", "sampling", "bigm")
 _DEFAULTS_BY_KIND = {

@@ -14,11 +14,11 @@ from hybridopt import instances
 from hybridopt.api import solving
 from hybridopt.api.modelling import build_model
 from hybridopt.bench.markdown import header, row
-from hybridopt.core.errors import RefusedError
+from hybridopt.core import RefusedError
 from hybridopt.core.settings import make_settings
 from hybridopt.methods import _catalogue
 from hybridopt.mip.solvers import _session
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 METHODS = ("auto", "enumerate", "bnb", "bigm:highs", "bigm:scip", "bigm:gurobi")
 LIMIT, SOLVER_LIMIT, SEEDS = 10.0, 2.0, 4

@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hybridopt.core.box import Box, contains
-from hybridopt.core.fit import Fit
+from hybridopt.core import Box, Fit
+from hybridopt.core.box import contains
 
 # A MIP solver's bound is only as exact as its tolerances; our own allow for rounding.
 _OWN_TOLERANCE, _SOLVER_TOLERANCE = 1e-9, 1e-6

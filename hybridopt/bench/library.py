@@ -13,8 +13,7 @@ import typer
 
 from hybridopt import instances
 from hybridopt.api import solving
-from hybridopt.core.errors import RefusedError
-from hybridopt.core.status import Status
+from hybridopt.core import RefusedError, Status
 from hybridopt.instances import Instance, _generate, _stored
 from hybridopt.instances._instance import fit_of, rescored
 from hybridopt.results.result import Result

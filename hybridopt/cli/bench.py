@@ -10,8 +10,7 @@ import typer
 
 from hybridopt.cli import printing
 from hybridopt.cli.exits import CHECK_FAILED, INTERRUPTED
-from hybridopt.core import validation
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError, validation
 
 if TYPE_CHECKING:
     from rich.progress import Progress

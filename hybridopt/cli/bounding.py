@@ -13,8 +13,7 @@ from hybridopt import risk
 from hybridopt.cli import options, printing
 from hybridopt.cli.groups import ColumnFlags, FileFlags, RangeFlags, with_groups
 from hybridopt.cli.source import load_as_before, overridden, read_source
-from hybridopt.core import storage
-from hybridopt.core.errors import InputError, unknown
+from hybridopt.core import InputError, storage, unknown
 from hybridopt.io.selection import Selection
 from hybridopt.results.result import load_result
 

@@ -10,7 +10,7 @@ from hybridopt.cli import options, printing
 from hybridopt.cli.exits import CHECK_FAILED, INTERRUPTED
 from hybridopt.cli.groups import DataFlags, SizeFlags, with_groups
 from hybridopt.cli.source import load
-from hybridopt.core.status import Status
+from hybridopt.core import Status
 
 
 @with_groups

@@ -8,8 +8,7 @@ import typer
 from hybridopt import instances
 from hybridopt.cli import options, printing
 from hybridopt.cli.exits import CHECK_FAILED
-from hybridopt.core import storage
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError, storage
 from hybridopt.instances import _records, _stored
 from hybridopt.instances._instance import status_of
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError
 
 _LIMITS = "Limits"
 

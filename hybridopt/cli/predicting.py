@@ -11,10 +11,7 @@ import typer
 from hybridopt.cli import options, printing
 from hybridopt.cli.groups import ColumnFlags, FileFlags, with_groups
 from hybridopt.cli.source import has_columns, read_source, stored_selection
-from hybridopt.core import storage
-from hybridopt.core.errors import InputError
-from hybridopt.core.fit import OUTLIER
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import OUTLIER, Floats, InputError, Ints, storage
 from hybridopt.io.selection import Selection, usable_columns
 from hybridopt.io.table import Table
 from hybridopt.results.result import Result, load_result

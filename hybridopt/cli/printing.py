@@ -15,10 +15,8 @@ from rich.text import Text
 
 from hybridopt.bench.compare import Comparison
 from hybridopt.cli.loaded import Loaded
-from hybridopt.core import storage
+from hybridopt.core import OUTLIER, Ints, storage
 from hybridopt.core.box import is_in_data_units
-from hybridopt.core.fit import OUTLIER
-from hybridopt.core.types import Ints
 from hybridopt.problems import Problem
 from hybridopt.results import equations
 from hybridopt.results.result import Result

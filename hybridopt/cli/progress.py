@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from hybridopt.tracking.search import Observer, Search
+from hybridopt.tracking import Observer, Search
 
 
 class Progress:

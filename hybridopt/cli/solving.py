@@ -12,8 +12,7 @@ from hybridopt.cli.exits import CHECK_FAILED, INTERRUPTED
 from hybridopt.cli.groups import DataFlags, SearchFlags, SizeFlags, TestFlags, with_groups
 from hybridopt.cli.progress import Progress
 from hybridopt.cli.source import load
-from hybridopt.core.errors import InputError
-from hybridopt.core.status import Status
+from hybridopt.core import InputError, Status
 from hybridopt.methods import _catalogue
 
 

@@ -12,8 +12,7 @@ from hybridopt.cli import printing
 from hybridopt.cli.groups import ColumnFlags, DataFlags, FileFlags, TestFlags
 from hybridopt.cli.loaded import Loaded
 from hybridopt.cli.options import listed
-from hybridopt.core import storage
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError, storage
 from hybridopt.instances import _records, _stored
 from hybridopt.io.arx import ARX
 from hybridopt.io.layout import Layout

@@ -13,7 +13,7 @@ from hybridopt.cli.exits import INTERRUPTED
 from hybridopt.cli.groups import DataFlags, RangeFlags, SearchFlags, TestFlags, with_groups
 from hybridopt.cli.progress import Progress
 from hybridopt.cli.source import load
-from hybridopt.core.status import Status
+from hybridopt.core import Status
 
 Values = Annotated[str | None, typer.Option(metavar="LIST", help="Such as 1-4 or 0.1,0.2,0.5.")]
 

@@ -6,15 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybridopt.core.design import Basis, Design
-from hybridopt.core.losses import Loss
-from hybridopt.core.rounding import DATA_NOISE, EPS
-from hybridopt.core.types import Floats, Ints, Words
+from hybridopt.core import DATA_NOISE, EPS, Basis, Design, Floats, Ints, Loss, Words
 from hybridopt.enumeration import row_sets
 from hybridopt.enumeration.flags import Flags
 from hybridopt.enumeration.splits import FINISHED, FOUND, STEPS, Splitter, collect_splits
 from hybridopt.kernels.elimination import mark_independent
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,10 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.errors import RefusedError
-from hybridopt.core.losses import Loss
-from hybridopt.core.types import Ints, Words
+from hybridopt.core import Design, Ints, Loss, RefusedError, Words
 from hybridopt.enumeration import arrangement, row_sets
 from hybridopt.enumeration.labelings import Candidates, LabelingSearch
 from hybridopt.fitting.covers import begin_cover
@@ -22,8 +19,7 @@ from hybridopt.fitting.local_search import fit_operations, make_starts
 from hybridopt.fitting.standardise import make_design
 from hybridopt.fitting.start import begin_with_heuristic
 from hybridopt.problems import BoundedErrorProblem
-from hybridopt.tracking.bounds import Bound
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Bound, Search
 
 # In the order of an hour on one core.
 HOPELESS_OPERATIONS = 10**13

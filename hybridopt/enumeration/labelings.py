@@ -5,16 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.fit import OUTLIER
-from hybridopt.core.types import Ints, Words
+from hybridopt.core import OUTLIER, Design, Ints, Words
 from hybridopt.enumeration import row_sets
 from hybridopt.enumeration.arrangement import row_moments
 from hybridopt.enumeration.set_costs import bound_sets
 from hybridopt.fitting.local_search import fit_operations
 from hybridopt.fitting.refit import offer_labels
 from hybridopt.fitting.standardise import kernel_data
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 # Given the rows that are left and how many modes come later, the sets that the next mode may hold.
 Candidates = Callable[[Words, int], Iterable[Words]]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from hybridopt.core.types import Bools, Floats, Ints, Words
+from hybridopt.core import Bools, Floats, Ints, Words
 from hybridopt.enumeration.set_costs import move_distinct_to_front
 
 _BATCH_WORDS = 1 << 18

@@ -11,16 +11,13 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
-from hybridopt.core.design import Design
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import Design, Floats, Ints
 from hybridopt.enumeration import arrangement, row_sets
 from hybridopt.fitting.covers import offer_cover
 from hybridopt.fitting.standardise import on_rows
 from hybridopt.mip.program import Program, SparseRows
 from hybridopt.mip.solvers import _session, highs
-from hybridopt.tracking.bounds import Bound
-from hybridopt.tracking.budget import LimitReached
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Bound, LimitReached, Search
 
 # The sets are held in memory, with an entry for each of their rows.
 _MOST_VERTICES, _MOST_ENTRIES = 2_500_000, 300_000_000

@@ -12,10 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hybridopt.api import solving
-from hybridopt.core import validation
-from hybridopt.core.settings import Settings, make_settings
-from hybridopt.core.status import Status
-from hybridopt.core.types import Floats
+from hybridopt.core import Floats, Settings, Status, validation
+from hybridopt.core.settings import make_settings
 from hybridopt.problems import Problem
 from hybridopt.results.summary import Summary
 

@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import r2_score
 
 from hybridopt.api import solving
-from hybridopt.core import validation
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import Floats, Ints, validation
 from hybridopt.estimators._base import Regressor
 from hybridopt.problems import HingeProblem, PWAProblem, SaturatedProblem, SwitchingProblem
 from hybridopt.results.equations import breakpoints

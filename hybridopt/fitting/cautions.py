@@ -6,14 +6,11 @@ from contextlib import suppress
 
 import numpy as np
 
+from hybridopt.core import DATA_NOISE, Bools, Fit, Floats
 from hybridopt.core.box import radius_needed
-from hybridopt.core.fit import Fit
-from hybridopt.core.rounding import DATA_NOISE
-from hybridopt.core.types import Bools, Floats
 from hybridopt.fitting.start import START_OPTIONS, begin, begin_with_heuristic
 from hybridopt.problems import Problem, Score
-from hybridopt.tracking.budget import LimitReached
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import LimitReached, Search
 
 _MOST_LISTED = 8
 _SAMPLE_ROWS = 256

@@ -6,9 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import Affine, Design, Fit, Floats, Ints
 from hybridopt.fitting.local_search import make_starts
 from hybridopt.fitting.refit import fit_mode
 from hybridopt.fitting.standardise import kernel_data, make_design
@@ -16,9 +14,7 @@ from hybridopt.fitting.start import START_OPTIONS, begin, confined
 from hybridopt.kernels.alternation import alternate
 from hybridopt.kernels.data import L2
 from hybridopt.problems import BoundedErrorProblem
-from hybridopt.tracking.bounds import Bound
-from hybridopt.tracking.budget import LimitReached
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Bound, LimitReached, Search
 
 _STARTS_A_COEFFICIENT, _ROUNDS, _MINIMAX_ROUNDS = 40, 20, 4
 # Both cost rows times modes, and with so many modes no proof is in reach.

@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.fit import Fit
-from hybridopt.core.types import Floats
+from hybridopt.core import Design, Fit, Floats
 from hybridopt.fitting.refit import fit_modes
 from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.kernels.alternation import try_starts
 from hybridopt.kernels.data import L2
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 _STARTS, _ROUNDS = 6, 10
 _ROWS_A_COEFFICIENT, _CLASSIFIED_ROWS = 40, 2000

@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.fit import Fit, sum_of_hinges, turned_hinges
-from hybridopt.core.losses import Loss
+from hybridopt.core import Design, Fit, Floats, Ints, Loss
+from hybridopt.core.fit import sum_of_hinges, turned_hinges
 from hybridopt.core.rounding import fold_tolerance
-from hybridopt.core.types import Floats, Ints
 from hybridopt.fitting.standardise import on_rows
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 _SAMPLE_ROWS = 500
 _ROUNDS, _HALVINGS = 25, 6

@@ -5,14 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from hybridopt.core import compensated
-from hybridopt.core.fit import Affine
-from hybridopt.core.losses import Loss
-from hybridopt.core.types import Floats
+from hybridopt.core import Affine, Floats, Loss, compensated
 from hybridopt.fitting.refit import fit_modes
 from hybridopt.fitting.reweighting import solve_in_windows, weight_ratio
 from hybridopt.fitting.standardise import make_design
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 
 def try_again(search: Search, solve: Callable[[Search], None]) -> None:

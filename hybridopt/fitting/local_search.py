@@ -4,16 +4,12 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.fit import Fit
-from hybridopt.core.losses import Loss
-from hybridopt.core.types import Floats, Words
+from hybridopt.core import Design, Fit, Floats, Loss, Words
 from hybridopt.fitting.refit import fit_modes, offer_labels
 from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.kernels.alternation import alternate, assign, try_starts
 from hybridopt.kernels.gate_descent import descend, label_rows, try_gates
-from hybridopt.tracking.budget import SLICE_OPERATIONS
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import SLICE_OPERATIONS, Search
 
 # Starts are compared on a sample of this many rows, or more if there are many coefficients.
 _SAMPLE_ROWS = 2000

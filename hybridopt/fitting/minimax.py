@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from hybridopt.core import clock
-from hybridopt.core.types import Floats
+from hybridopt.core import Floats, clock
 
 _TOLERANCES = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hybridopt.core.types import Floats
+from hybridopt.core import Floats
 
 # Entries are of order one, so this grid is far finer than their own rounding.
 _GRID_BITS = 120

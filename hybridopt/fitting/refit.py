@@ -2,15 +2,12 @@
 
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.fit import Fit
-from hybridopt.core.losses import Loss
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import Design, Fit, Floats, Ints, Loss
 from hybridopt.fitting.minimax import minimax_fit
 from hybridopt.fitting.separation import separate
 from hybridopt.fitting.standardise import kernel_data
 from hybridopt.kernels.mode_fit import fit_exactly
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 
 def fit_modes(design: Design, labels: Ints) -> Floats:

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from hybridopt.core.types import Floats
-from hybridopt.tracking.search import Search
+from hybridopt.core import Floats
+from hybridopt.tracking import Search
 
 _MOST_WINDOWS = 6
 

@@ -10,10 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybridopt.core import clock
-from hybridopt.core.design import Basis
-from hybridopt.core.rounding import DATA_NOISE, EPS
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import DATA_NOISE, EPS, Basis, Floats, Ints, clock
 from hybridopt.fitting.nearest_point import nearest_point
 
 _FIRST_BATCH, _LATER_BATCHES = 300, 40

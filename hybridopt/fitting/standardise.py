@@ -4,12 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from hybridopt.core.box import Box, box_in_data_units
-from hybridopt.core.design import Basis, Design
-from hybridopt.core.errors import InputError
-from hybridopt.core.losses import Loss
-from hybridopt.core.rounding import COARSEST_NOISE, DATA_NOISE, middle, typical_deviation
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import DATA_NOISE, Basis, Box, Design, Floats, InputError, Ints, Loss
+from hybridopt.core.box import box_in_data_units
+from hybridopt.core.rounding import COARSEST_NOISE, middle, typical_deviation
 from hybridopt.kernels.data import L0, L1, L2, Data
 from hybridopt.kernels.elimination import mark_independent
 from hybridopt.problems import Problem

@@ -4,16 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from hybridopt.core import Design, Fit, Floats
 from hybridopt.core.box import radius_needed
-from hybridopt.core.design import Design
-from hybridopt.core.fit import Fit
-from hybridopt.core.types import Floats
 from hybridopt.fitting.hinges import explore_hinges
 from hybridopt.fitting.local_search import make_starts
 from hybridopt.fitting.refit import best_labels, fit_modes, offer_labels
 from hybridopt.fitting.standardise import box_of, kernel_data, make_design
 from hybridopt.kernels.least_squares import least_squares
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 # The option that every exact method takes. Tests turn it off so that a good first fit cannot
 # hide a wrong bound.

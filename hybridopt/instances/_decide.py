@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hybridopt.api import solving
-from hybridopt.core.status import Status
+from hybridopt.core import Status
 from hybridopt.instances._reductions import Reduction, reduce
 from hybridopt.methods import _catalogue
 from hybridopt.results.result import Result

@@ -5,10 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hybridopt.api.modelling import Model, build_model, formulation_names
-from hybridopt.core import storage
+from hybridopt.core import InputError, Status, storage, unknown
 from hybridopt.core.box import contains
-from hybridopt.core.errors import InputError, unknown
-from hybridopt.core.status import Status
 from hybridopt.instances import _stored
 from hybridopt.instances._instance import Instance, fit_of
 

@@ -5,8 +5,7 @@ from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
-from hybridopt.core import registry, validation
-from hybridopt.core.errors import InputError, unknown
+from hybridopt.core import InputError, registry, unknown, validation
 from hybridopt.instances._instance import Instance
 
 _PACKAGE = "instances._families"

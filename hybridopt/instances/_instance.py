@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hybridopt.api import solving
-from hybridopt.core.fit import Fit, fit_in
+from hybridopt.core import Fit, Floats, Ints, Status
+from hybridopt.core.fit import fit_in
 from hybridopt.core.settings import make_settings
-from hybridopt.core.status import Status
-from hybridopt.core.types import Floats, Ints
 from hybridopt.problems import Problem, score
 from hybridopt.results.result import Result
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 OWN_LICENCE = "MIT"
 

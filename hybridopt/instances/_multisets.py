@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from hybridopt.core import validation
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError, validation
 from hybridopt.instances._subset_sum import LARGEST_SUM, best_split, is_within_reach
 
 # By how much the best split is off; None for "by 2 or more".

@@ -10,10 +10,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from hybridopt.core import validation
-from hybridopt.core.errors import InputError
-from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.types import Floats
+from hybridopt.core import Affine, Fit, Floats, InputError, validation
 from hybridopt.instances._instance import OWN_LICENCE, PartitionInstance, rescored, truth_of
 from hybridopt.instances._subset_sum import LARGEST_SUM, as_multiset, best_split
 from hybridopt.problems import BoundedErrorProblem, Problem, PWAProblem, SwitchingProblem, score

@@ -10,8 +10,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from hybridopt.core import storage, validation
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError, storage, validation
 from hybridopt.instances import _records
 from hybridopt.instances._instance import Instance, status_of
 from hybridopt.io.layout import PLAIN_CSV

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hybridopt.core.errors import InputError
-from hybridopt.core.types import Ints
+from hybridopt.core import InputError, Ints
 
 # Up to here, every partial sum and its half is a double exactly.
 LARGEST_SUM = 2**53 - 1

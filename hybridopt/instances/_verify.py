@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from hybridopt.api import solving
-from hybridopt.core import storage
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError, storage
 from hybridopt.instances import _records, _stored
 from hybridopt.instances._instance import Instance, PartitionInstance, fit_of
 from hybridopt.instances._reductions import partition

@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hybridopt.core import limits, validation
-from hybridopt.core.errors import InputError
+from hybridopt.core import Floats, InputError, limits, validation
 from hybridopt.core.fit import sum_of_hinges
-from hybridopt.core.types import Floats
 from hybridopt.results.result import Result
 
 if TYPE_CHECKING:

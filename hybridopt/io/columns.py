@@ -6,8 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hybridopt.core.errors import InputError
-from hybridopt.core.types import Bools, Floats
+from hybridopt.core import Bools, Floats, InputError
 from hybridopt.io.cells import is_number, mark_shown, number
 
 Texts: TypeAlias = "np.ndarray[Any, np.dtypes.StringDType]"

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError
 from hybridopt.io.cells import is_number
 from hybridopt.io.layout import SPACES, Layout, RawRow
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError
 from hybridopt.io.selection import Observations, Selection
 from hybridopt.io.table import Table
 from hybridopt.problems import Problem, problem_class

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from hybridopt.core.errors import InputError
-from hybridopt.core.types import Bools, Floats, Ints
+from hybridopt.core import Bools, Floats, InputError, Ints
 from hybridopt.io.arx import ARX
 from hybridopt.io.table import Table
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError
 from hybridopt.io.cells import MISSING, is_number, is_quantity, number
 from hybridopt.io.layout import SPACES, Layout, RawRow
 

@@ -9,9 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hybridopt.core import limits
-from hybridopt.core.errors import InputError, unknown
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import Floats, InputError, Ints, limits, unknown
 from hybridopt.core.validation import LARGEST_VALUE, describe_unusable
 from hybridopt.io.cells import MISSING, is_number, is_quantity, number
 from hybridopt.io.columns import Texts, as_numbers, decimal_mark, marks_in

@@ -7,8 +7,7 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
-from hybridopt.core import limits
-from hybridopt.core.errors import InputError, unknown
+from hybridopt.core import InputError, limits, unknown
 from hybridopt.io.cells import is_number
 from hybridopt.io.layout import RawRow
 

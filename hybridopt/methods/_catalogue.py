@@ -4,10 +4,9 @@ import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
-from hybridopt.core import registry
-from hybridopt.core.errors import InputError, unknown
+from hybridopt.core import InputError, registry, unknown
 from hybridopt.problems import PROBLEM_CLASSES, Problem, problem_class
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 if TYPE_CHECKING:
     from hybridopt.mip.solvers._session import Backend

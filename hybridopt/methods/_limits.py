@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from hybridopt.core.errors import RefusedError
+from hybridopt.core import RefusedError
 from hybridopt.fitting.standardise import KERNEL_LOSSES
 from hybridopt.problems import Problem, PWAProblem
 from hybridopt.search.engine.cells import MOST_COORDINATES
 from hybridopt.search.engine.row_table import MOST_MODES
 from hybridopt.search.gates.bounds import MOST_GATED_MODES
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 # The problems in which each row pays under one of a given number of modes.
 LABELLED_KINDS = ("switching", "pwa", "saturated")

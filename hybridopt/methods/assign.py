@@ -5,7 +5,7 @@ from hybridopt.methods._limits import refuse_box, too_wide
 from hybridopt.problems import Problem
 from hybridopt.search.engine.heuristics import quick_start
 from hybridopt.search.portfolio import search_alone, tree_of_labels
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 SUMMARY = "branching on the rows' labels; for few rows or little noise"
 PROVES = "global"

@@ -3,16 +3,15 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+from hybridopt.core import RefusedError
 from hybridopt.core.box import contains
-from hybridopt.core.errors import RefusedError
 from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods import _catalogue, bnb, cones, enumerate, segments
 from hybridopt.methods._limits import other_kind, too_wide
 from hybridopt.problems import Problem
 from hybridopt.search.cover.driver import find_cover
 from hybridopt.search.portfolio import solve_by_trees
-from hybridopt.tracking.bounds import Bound
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Bound, Search
 
 SUMMARY = "the fastest of our methods that prove a global optimum"
 PROVES = "global"

@@ -6,7 +6,7 @@ from hybridopt.problems import Problem, PWAProblem
 from hybridopt.search.cells.driver import ModeCells, frame_for_modes
 from hybridopt.search.engine.heuristics import quick_start
 from hybridopt.search.portfolio import for_few_rows, search_alone
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 SUMMARY = "branching on the coefficients, with no box; for few coefficients"
 PROVES = "global"

@@ -4,7 +4,7 @@ from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods._limits import other_kind, refuse_box
 from hybridopt.problems import Problem
 from hybridopt.search.cones.driver import search_hinges
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 SUMMARY = "branching on the directions of the hinges, with no box"
 PROVES = "global"

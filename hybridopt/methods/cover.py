@@ -6,7 +6,7 @@ from hybridopt.methods._limits import other_kind, refuse_box
 from hybridopt.problems import Problem
 from hybridopt.search.cover.driver import rising_counts
 from hybridopt.search.engine.schedule import Steps, interleave
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 SUMMARY = "branching on the rows that no tube holds yet; for few modes"
 PROVES = "global"

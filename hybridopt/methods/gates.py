@@ -6,7 +6,7 @@ from hybridopt.problems import Problem, PWAProblem
 from hybridopt.search.engine.heuristics import quick_start
 from hybridopt.search.gates.driver import GateCells
 from hybridopt.search.portfolio import for_few_rows, offer_sample_optimum, search_alone
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 SUMMARY = "branching on the gate"
 PROVES = "global"

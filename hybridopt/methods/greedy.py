@@ -11,7 +11,7 @@ from hybridopt.fitting.standardise import make_design
 from hybridopt.methods import auto
 from hybridopt.methods._limits import other_kind
 from hybridopt.problems import Problem
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 SUMMARY = "one mode at a time, each holding the most rows that are left"
 PROVES = None

@@ -4,7 +4,7 @@ from hybridopt.fitting.local_search import make_starts
 from hybridopt.fitting.start import begin
 from hybridopt.methods._limits import other_kind
 from hybridopt.problems import Problem
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 SUMMARY = "alternating fits from random starts"
 PROVES = None

@@ -5,11 +5,11 @@ from hybridopt.methods._limits import refuse_box, too_wide
 from hybridopt.problems import Problem, SwitchingProblem
 from hybridopt.search.assign.driver import Assignments
 from hybridopt.search.cells.driver import frame_for_modes
+from hybridopt.search.engine import Walk
 from hybridopt.search.engine.heuristics import Restarts, quick_start
 from hybridopt.search.engine.schedule import MILLISECOND, Steps, interleave, weighted
-from hybridopt.search.engine.walk import Walk
 from hybridopt.search.localise.driver import localising
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 SUMMARY = "a region around the best fit, and blocks of rows for the rest; for many rows"
 PROVES = "global"

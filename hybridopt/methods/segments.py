@@ -3,7 +3,7 @@
 from hybridopt.fitting.start import START_OPTIONS, begin
 from hybridopt.problems import Problem, PWAProblem
 from hybridopt.search.segments.driver import BreakSearch
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 SUMMARY = "shortest paths over the sorted rows, for a gate of one column"
 PROVES = "global"

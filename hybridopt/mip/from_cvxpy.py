@@ -13,8 +13,7 @@ import numpy as np
 from cvxpy.reductions.solvers.conic_solvers.conic_solver import ConicSolver
 from scipy import sparse
 
-from hybridopt.core.errors import InputError
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import Floats, InputError, Ints
 from hybridopt.mip.program import Program, QuadraticRow, Row, SparseRows
 
 

@@ -9,8 +9,7 @@ from pyomo.core.base.component import ActiveComponent
 from pyomo.gdp import Disjunct, Disjunction
 from pyomo.repn import generate_standard_repn
 
-from hybridopt.core.errors import InputError
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import Floats, InputError, Ints
 from hybridopt.mip.program import ALWAYS, OrderedSet, Program, QuadraticRow, Row, SparseRows
 
 _UNDERSTOOD = (pyo.Block, pyo.Constraint, pyo.Objective, pyo.SOSConstraint, pyo.Suffix)

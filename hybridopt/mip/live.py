@@ -5,9 +5,7 @@ import os
 from dataclasses import replace
 from types import ModuleType
 
-from hybridopt.core.fit import Fit
-from hybridopt.core.formulation import ModelRequest
-from hybridopt.core.status import Status
+from hybridopt.core import Fit, ModelRequest, Status
 from hybridopt.mip import rounds, side_constraints
 from hybridopt.mip.files import model_files, solution_files
 from hybridopt.mip.files.names import portable
@@ -16,8 +14,7 @@ from hybridopt.mip.solutions import Solutions
 from hybridopt.mip.solvers._session import Backend
 from hybridopt.mip.statement import Statement
 from hybridopt.problems import BoundedErrorProblem, score
-from hybridopt.tracking.budget import LimitReached
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import LimitReached, Search
 
 CONSTRAINED = "the fit and the bound are for the problem with its side constraints"
 

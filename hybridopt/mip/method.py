@@ -5,10 +5,8 @@ from types import ModuleType
 
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.formulation import ModelRequest
+from hybridopt.core import Design, Loss, ModelRequest
 from hybridopt.core.limits import why_model_too_large
-from hybridopt.core.losses import Loss
 from hybridopt.core.settings import make_settings
 from hybridopt.fitting.standardise import make_design, on_rows
 from hybridopt.mip import rounds
@@ -16,7 +14,7 @@ from hybridopt.mip.preparing import prepare, residual_size
 from hybridopt.mip.solvers._session import Backend
 from hybridopt.mip.statement import Statement
 from hybridopt.problems import BoundedErrorProblem, Problem
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 _FIRST_ROWS_SIZED = 128
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hybridopt.core.types import Floats
+from hybridopt.core import Floats
 from hybridopt.mip.program import ALWAYS, Program, Row, as_perspective
 
 # In units of a typical residual. Without them, the first rounds learn nothing on real data.

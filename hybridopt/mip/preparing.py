@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.losses import Loss
+from hybridopt.core import Design, Loss
 from hybridopt.fitting.covers import begin_cover, cover_within_box
 from hybridopt.fitting.start import begin_with_heuristic, within_box
 from hybridopt.problems import BoundedErrorProblem, Problem
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 
 def prepare(search: Search) -> Design:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from hybridopt.core import Bools, Floats, Ints
 from hybridopt.core.formulation import INDICATORS, QUADRATIC_ROWS, SOS, SQUARES
-from hybridopt.core.types import Bools, Floats, Ints
 
 ALWAYS = -1
 

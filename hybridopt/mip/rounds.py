@@ -14,11 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from hybridopt.core.errors import RefusedError
-from hybridopt.core.fit import Fit
-from hybridopt.core.formulation import QUADRATIC_ROWS, SQUARES, Point
-from hybridopt.core.losses import Loss
-from hybridopt.core.status import Status
+from hybridopt.core import Fit, Loss, Point, RefusedError, Status
+from hybridopt.core.formulation import QUADRATIC_ROWS, SQUARES
 from hybridopt.fitting.separation import separate
 from hybridopt.mip.outer_approximation import OuterApproximation
 from hybridopt.mip.preparing import residual_size
@@ -29,9 +26,7 @@ from hybridopt.mip.solvers import _session
 from hybridopt.mip.solvers._session import Answer, Backend
 from hybridopt.mip.statement import Statement
 from hybridopt.problems import Score
-from hybridopt.tracking.bounds import Bound
-from hybridopt.tracking.budget import LimitReached
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Bound, LimitReached, Search
 
 # The solvers run with tolerances of 1e-8 or 1e-9. Beside an M this many times the size of a
 # residual, those decide which rows fit, and a dual bound can be false in either direction.

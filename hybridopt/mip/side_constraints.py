@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hybridopt.core.errors import InputError
-from hybridopt.core.types import Floats
+from hybridopt.core import Floats, InputError
 from hybridopt.mip.program import Program, QuadraticRow, Row, SparseRows
 from hybridopt.mip.statement import Statement
 

@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hybridopt.core.fit import Fit, sum_of_hinges
-from hybridopt.core.formulation import Point
-from hybridopt.core.types import Floats
+from hybridopt.core import Fit, Floats, Point
+from hybridopt.core.fit import sum_of_hinges
 from hybridopt.fitting.hinges import offer_polished_hinges
 from hybridopt.fitting.refit import fit_modes
 from hybridopt.fitting.separation import separate
@@ -15,7 +14,7 @@ from hybridopt.mip.side_constraints import SideConstraints, is_feasible
 from hybridopt.mip.solvers._polish import polished
 from hybridopt.mip.statement import Statement
 from hybridopt.problems import BoundedErrorProblem
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,11 +5,9 @@ from types import ModuleType
 
 import numpy as np
 
-from hybridopt.core import registry
-from hybridopt.core.errors import RefusedError
-from hybridopt.core.formulation import BuiltModel, Cut, ModelRequest, Point, Values
+from hybridopt.core import BuiltModel, Floats, Ints, ModelRequest, Point, RefusedError, registry
+from hybridopt.core.formulation import Cut, Values
 from hybridopt.core.limits import why_model_too_large
-from hybridopt.core.types import Floats, Ints
 from hybridopt.mip.program import Program, Row
 
 

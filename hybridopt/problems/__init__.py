@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from hybridopt.core import registry
-from hybridopt.core.errors import InputError, unknown
+from hybridopt.core import InputError, registry, unknown
 from hybridopt.problems._base import Problem
 from hybridopt.problems._scoring import Score, score
 from hybridopt.problems.bounded_error import BoundedErrorProblem

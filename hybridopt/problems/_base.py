@@ -10,10 +10,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hybridopt.core import compensated, exact, limits, validation
-from hybridopt.core.errors import InputError
-from hybridopt.core.fit import Fit, decode_fit, of_labels
-from hybridopt.core.losses import LOSSES, Loss
+from hybridopt.core import Fit, InputError, Loss, compensated, exact, limits, validation
+from hybridopt.core.fit import decode_fit, of_labels
+from hybridopt.core.losses import LOSSES
 from hybridopt.core.types import Bools, Floats, Ints
 
 # What `check` tested, and why it does not hold if it does not.

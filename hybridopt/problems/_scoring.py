@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.losses import Loss
-from hybridopt.core.rounding import EPS, LARGEST_FORGIVEN, SCORE_ACCURACY, middle, typical_deviation
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import EPS, SCORE_ACCURACY, Affine, Fit, Floats, Ints, Loss
+from hybridopt.core.rounding import LARGEST_FORGIVEN, middle, typical_deviation
 from hybridopt.problems._base import Problem
 
 

@@ -4,12 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from hybridopt.core import exact, validation
-from hybridopt.core.errors import InputError
-from hybridopt.core.fit import OUTLIER, Fit
-from hybridopt.core.losses import Loss
+from hybridopt.core import OUTLIER, Bools, Fit, InputError, Ints, Loss, exact, validation
 from hybridopt.core.rounding import edge_tolerance
-from hybridopt.core.types import Bools, Ints
 from hybridopt.problems._base import Finding, Problem
 
 

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hybridopt.core import validation
-from hybridopt.core.fit import Fit
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import Fit, Floats, Ints, validation
 from hybridopt.problems._base import Finding
 from hybridopt.problems._tubes import TubeProblem
 from hybridopt.problems.saturated import SaturatedProblem

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hybridopt.core import compensated, exact, limits, validation
-from hybridopt.core.errors import InputError
-from hybridopt.core.fit import Affine, Fit, first_row_order, sum_of_hinges
-from hybridopt.core.rounding import EPS, fold_tolerance
+from hybridopt.core import EPS, Affine, Fit, InputError, compensated, exact, limits, validation
+from hybridopt.core.fit import first_row_order, sum_of_hinges
+from hybridopt.core.rounding import fold_tolerance
 from hybridopt.core.types import Bools, Floats, Ints
 from hybridopt.problems._base import Finding, Problem
 from hybridopt.problems.switching import SwitchingProblem

@@ -8,11 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hybridopt.core import exact, validation
-from hybridopt.core.errors import InputError, unknown
-from hybridopt.core.fit import Affine, Fit, first_row_order, least_of, of_labels
-from hybridopt.core.rounding import EPS
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import EPS, Affine, Fit, Floats, InputError, Ints, exact, unknown, validation
+from hybridopt.core.fit import first_row_order, least_of, of_labels
 from hybridopt.problems._base import BY_LABEL, Finding, Problem, first_rows
 
 NO_GATE = "no gate gives every mode min_size rows"

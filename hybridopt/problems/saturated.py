@@ -6,11 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hybridopt.core import validation
-from hybridopt.core.errors import InputError
-from hybridopt.core.fit import OUTLIER, Fit
+from hybridopt.core import OUTLIER, Fit, Floats, InputError, Ints, validation
 from hybridopt.core.rounding import edge_tolerance
-from hybridopt.core.types import Floats, Ints
 from hybridopt.problems._tubes import TubeProblem
 
 

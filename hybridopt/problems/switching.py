@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hybridopt.core import compensated, exact, validation
-from hybridopt.core.fit import Fit, first_row_order, least_of, of_labels
+from hybridopt.core import Bools, Fit, Floats, Ints, compensated, exact, validation
+from hybridopt.core.fit import first_row_order, least_of, of_labels
 from hybridopt.core.rounding import LARGEST_FORGIVEN
-from hybridopt.core.types import Bools, Floats, Ints
 from hybridopt.problems._base import BY_LABEL, Finding, Problem
 from hybridopt.problems._scoring import residual_rounding
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybridopt.core.fit import Affine
-from hybridopt.core.types import Floats
+from hybridopt.core import Affine, Floats
 from hybridopt.problems import Problem
 from hybridopt.results.record import Record
 

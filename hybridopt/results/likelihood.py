@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
+from hybridopt.core import Floats
 from hybridopt.core.rounding import LARGEST_FORGIVEN
-from hybridopt.core.types import Floats
 from hybridopt.problems import Problem
 from hybridopt.results.record import Record
 

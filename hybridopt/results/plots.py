@@ -9,9 +9,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from hybridopt.core.errors import InputError, unknown
-from hybridopt.core.fit import OUTLIER
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import OUTLIER, Floats, InputError, Ints, unknown
 from hybridopt.problems import Problem
 from hybridopt.results import canvas, equations
 from hybridopt.results.canvas import ALERT, QUIET, FilePath, colour, literal, marker

@@ -8,12 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hybridopt.core import storage, validation
-from hybridopt.core.box import Box
-from hybridopt.core.errors import InputError, MalformedFit
-from hybridopt.core.fit import FIT_FIELDS, Fit, decode_fit
-from hybridopt.core.status import Status
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import Box, Fit, Floats, InputError, Ints, Status, storage, validation
+from hybridopt.core.errors import MalformedFit
+from hybridopt.core.fit import FIT_FIELDS, decode_fit
 from hybridopt.problems import Problem, problem_class
 
 _FORMAT = "hybridopt-result"

@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hybridopt.core.errors import InputError
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import Floats, InputError, Ints
 from hybridopt.problems import Problem, require_problem
 from hybridopt.results.record import Record
 

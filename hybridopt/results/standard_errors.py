@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybridopt.core.losses import Loss
-from hybridopt.core.types import Floats
+from hybridopt.core import Floats, Loss
 from hybridopt.problems import Problem
 from hybridopt.results.record import Record
 from hybridopt.results.rows import fitted, groups

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hybridopt.core.fit import OUTLIER
-from hybridopt.core.types import Floats
+from hybridopt.core import OUTLIER, Floats
 from hybridopt.problems import Problem
 from hybridopt.results import equations
 from hybridopt.results.record import Record

@@ -5,7 +5,7 @@ import numbers
 from collections.abc import Callable
 from typing import Any
 
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError
 
 LARGEST_COUNT = 1e30
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError
 from hybridopt.risk._arguments import ARGUMENTS, CONDITIONS, checked
 
 F = TypeVar("F", bound=Callable[..., float])

@@ -9,8 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from hybridopt.core import validation
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError, validation
 from hybridopt.risk import capacity, complexity, gaps
 from hybridopt.risk._arguments import checked
 from hybridopt.risk._catalogue import FORMULAS, Formula, OutsideDomain

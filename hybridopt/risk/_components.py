@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError
 from hybridopt.risk import entropy as entropies
 from hybridopt.risk._arguments import checked
 from hybridopt.risk._catalogue import OutsideDomain

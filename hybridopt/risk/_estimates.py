@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hybridopt.core import storage, validation
-from hybridopt.core.errors import InputError
-from hybridopt.core.types import Floats
+from hybridopt.core import Floats, InputError, storage, validation
 from hybridopt.risk import complexity, piecewise, switching
 from hybridopt.risk import margin as margins
 from hybridopt.risk._arguments import checked

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError
 from hybridopt.risk import gaps, piecewise, switching
 from hybridopt.risk import margin as margins
 from hybridopt.risk._arguments import LARGEST_COUNT, checked

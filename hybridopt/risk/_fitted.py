@@ -8,10 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hybridopt.core import storage, validation
-from hybridopt.core.errors import InputError
-from hybridopt.core.fit import Affine
-from hybridopt.core.types import Floats
+from hybridopt.core import Affine, Floats, InputError, storage, validation
 from hybridopt.problems import Problem
 from hybridopt.results.result import Result
 from hybridopt.results.rows import data_of

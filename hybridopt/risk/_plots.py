@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hybridopt.core.types import Floats
+from hybridopt.core import Floats
 from hybridopt.risk._catalogue import FORMULAS
 from hybridopt.risk._choosing import all_gaps
 from hybridopt.risk._components import Components

@@ -9,7 +9,7 @@ import numbers
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError
 from hybridopt.risk._catalogue import formula
 
 Entropy = Callable[[float], float]

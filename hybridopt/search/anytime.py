@@ -6,14 +6,11 @@ from collections.abc import Generator
 
 import numpy as np
 
-from hybridopt.core.losses import Loss
-from hybridopt.core.rounding import EPS
-from hybridopt.core.types import Floats
+from hybridopt.core import EPS, Floats, Loss
 from hybridopt.search.assign.driver import Assignments, deal
-from hybridopt.search.engine.frame import Frame
+from hybridopt.search.engine import Frame, Tree, Walk
 from hybridopt.search.engine.schedule import MILLISECOND, Activity, Steps, threads_for, weighted
-from hybridopt.search.engine.walk import Tree, Walk
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 
 def rising_bounds(tree: Tree) -> list[Activity]:

@@ -7,14 +7,13 @@ import functools
 import math
 from contextlib import suppress
 
-from hybridopt.core.design import Design
-from hybridopt.core.losses import Loss
+from hybridopt.core import Design, Loss
 from hybridopt.enumeration.driver import enumerate_labelings, operations
 from hybridopt.problems import PWAProblem
 from hybridopt.search.anytime import rising_bounds
 from hybridopt.search.assign.driver import Assignments
 from hybridopt.search.cells.driver import ModeCells, frame_for_modes
-from hybridopt.search.engine.frame import Frame
+from hybridopt.search.engine import Frame, Tree, Walk
 from hybridopt.search.engine.heuristics import Restarts, quick_start
 from hybridopt.search.engine.schedule import (
     MILLISECOND,
@@ -24,11 +23,9 @@ from hybridopt.search.engine.schedule import (
     interleave,
     weighted,
 )
-from hybridopt.search.engine.walk import Tree, Walk
 from hybridopt.search.gates.driver import GateCells
 from hybridopt.search.localise.driver import localising
-from hybridopt.tracking.budget import LimitReached
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import LimitReached, Search
 
 # The share of a search that is unlikely to finish first.
 _LONG_SHOT = 1 / 24

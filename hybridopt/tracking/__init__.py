@@ -1,1 +1,7 @@
 """Internal: the state of one solve, which every method reports to."""
+
+from hybridopt.tracking.bounds import Bound
+from hybridopt.tracking.budget import SLICE_OPERATIONS, LimitReached
+from hybridopt.tracking.search import Observer, Search
+
+__all__ = ["SLICE_OPERATIONS", "Bound", "LimitReached", "Observer", "Search"]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hybridopt.core.box import Box
+from hybridopt.core import Box
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from hybridopt.core import clock
-from hybridopt.core.status import Status
+from hybridopt.core import Status, clock
 
 # Some tens of milliseconds: enough to hide the cost of a call, while limits and Ctrl-C feel
 # prompt. Counting work, and not time, makes a search repeat exactly.

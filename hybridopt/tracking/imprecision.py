@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hybridopt.core.rounding import EPS, typical_deviation
-from hybridopt.core.types import Floats
+from hybridopt.core import EPS, Floats
+from hybridopt.core.rounding import typical_deviation
 from hybridopt.tracking.search import Search
 
 # A ratio that takes fewer digits than this explains nothing.

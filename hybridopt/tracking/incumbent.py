@@ -3,10 +3,8 @@
 import math
 from dataclasses import replace
 
-from hybridopt.core.box import Box, box_in_data_units, clipped, contains
-from hybridopt.core.fit import Fit
-from hybridopt.core.rounding import SCORE_ACCURACY
-from hybridopt.core.settings import Settings
+from hybridopt.core import SCORE_ACCURACY, Box, Fit, Settings
+from hybridopt.core.box import box_in_data_units, clipped, contains
 from hybridopt.problems import Problem, Score, score
 
 

@@ -11,10 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from hybridopt.core.box import Box
-from hybridopt.core.fit import Fit
-from hybridopt.core.losses import Loss
-from hybridopt.core.settings import Settings
+from hybridopt.core import Box, Fit, Loss, Settings
 from hybridopt.problems import Problem, Score
 from hybridopt.tracking.bounds import NO_BOUND, Bound
 from hybridopt.tracking.budget import Budget

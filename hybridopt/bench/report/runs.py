@@ -11,9 +11,7 @@ from typing import Any, TypeVar
 from hybridopt.bench.judge import ClaimedBound, ScoredFit, false_bound, false_cost
 from hybridopt.bench.report.statistics import SHORTEST_TIME
 from hybridopt.bench.studies import records
-from hybridopt.core import storage
-from hybridopt.core.box import Box
-from hybridopt.core.errors import InputError
+from hybridopt.core import Box, InputError, storage
 from hybridopt.core.fit import fit_in
 
 PROVED, PROVED_IN_BOX, TIMED_OUT, NO_PROOF = "proved", "proved in a box", "timed out", "no proof"

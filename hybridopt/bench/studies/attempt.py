@@ -10,8 +10,7 @@ from hybridopt.api import solving
 from hybridopt.bench.studies import foreign, records
 from hybridopt.bench.studies.records import RunRecord, fit_fields, without_result
 from hybridopt.bench.studies.supervisor import Task
-from hybridopt.core import clock
-from hybridopt.core.errors import InputError, RefusedError
+from hybridopt.core import InputError, RefusedError, clock
 from hybridopt.problems import Problem, problem_class
 from hybridopt.results.result import Result
 

@@ -9,7 +9,7 @@ from hybridopt.bench.studies.pool import WorkerPool
 from hybridopt.bench.studies.records import CRASH, RunRecord, without_result
 from hybridopt.bench.studies.running import Finished, Tasks, as_they_end
 from hybridopt.bench.studies.supervisor import Task
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError
 from hybridopt.core.settings import make_settings
 
 _CONNECT_SECONDS = 10

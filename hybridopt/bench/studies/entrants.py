@@ -10,10 +10,8 @@ from typing import Any
 
 from hybridopt.bench.compare import on_each_solver
 from hybridopt.bench.studies.fields import as_list, as_table, as_text, check_keys
-from hybridopt.core import validation
-from hybridopt.core.errors import InputError, unknown
+from hybridopt.core import VERSION, InputError, unknown, validation
 from hybridopt.core.settings import make_settings, with_defaults
-from hybridopt.core.version import VERSION
 from hybridopt.methods import _catalogue
 
 # Each may stand at the top of a study, or in one method's table.

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from hybridopt.core.errors import InputError, unknown
+from hybridopt.core import InputError, unknown
 
 
 @contextmanager

@@ -21,9 +21,8 @@ import numpy as np
 
 from hybridopt.api.modelling import build_model
 from hybridopt.bench.studies.entrants import PLACEHOLDERS, Entrant
-from hybridopt.core import clock, validation
-from hybridopt.core.box import Box, box_in_data_units, contains
-from hybridopt.core.errors import InputError
+from hybridopt.core import Box, InputError, clock, validation
+from hybridopt.core.box import box_in_data_units, contains
 from hybridopt.instances._instance import rescored
 from hybridopt.problems import Problem
 from hybridopt.results.result import Result

@@ -15,8 +15,7 @@ from hybridopt.bench.studies.records import RunRecord, fit_fields
 from hybridopt.bench.studies.sources import InstanceSource
 from hybridopt.bench.studies.study import Study
 from hybridopt.bench.studies.supervisor import Task
-from hybridopt.core import storage
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError, storage
 from hybridopt.instances import Instance
 from hybridopt.io.recipe import arguments_of
 from hybridopt.problems import PROBLEM_CLASSES, Problem, problem_class

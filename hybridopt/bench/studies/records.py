@@ -9,8 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from hybridopt.core import storage
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError, storage
 from hybridopt.instances._instance import Truth, fit_of
 from hybridopt.problems import Problem, score
 from hybridopt.results.result import Result

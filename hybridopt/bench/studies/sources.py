@@ -13,8 +13,7 @@ from typing import Any
 
 from hybridopt import instances
 from hybridopt.bench.studies.fields import as_list, as_table, as_text
-from hybridopt.core import storage, validation
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError, storage, validation
 from hybridopt.instances import Instance, _stored
 from hybridopt.io.layout import Layout
 from hybridopt.io.recipe import Recipe

@@ -9,8 +9,7 @@ from typing import Any
 from hybridopt.bench.studies.entrants import LIMITS, Entrant, checked_limits, entrants_of
 from hybridopt.bench.studies.fields import as_list, as_table, as_text, check_keys, within
 from hybridopt.bench.studies.sources import InstanceSource, sources_of
-from hybridopt.core import validation
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError, validation
 
 _READY = Path(__file__).with_name("ready")
 _KEYS = ("title", "instances", "methods", "seeds", *LIMITS)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybridopt.core.fit import Affine
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import Affine, Floats, Ints
 from hybridopt.instances._families import _drawing
 
 # With sum |a| below 1, the output stays bounded however the modes switch.

@@ -5,10 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hybridopt.core.errors import InputError
-from hybridopt.core.fit import Fit
+from hybridopt.core import Fit, Floats, InputError, Ints
 from hybridopt.core.limits import MOST_ENTRIES, check_shape
-from hybridopt.core.types import Floats, Ints
 from hybridopt.instances._instance import OWN_LICENCE, Instance, truth_of
 from hybridopt.problems import Problem
 

@@ -1,6 +1,6 @@
 """Each row follows one of several affine modes, with noise uniform within a bound."""
 
-from hybridopt.core.fit import Affine, Fit
+from hybridopt.core import Affine, Fit
 from hybridopt.instances._families import _drawing
 from hybridopt.instances._families._drawing import preset
 from hybridopt.instances._instance import Instance

@@ -4,9 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from hybridopt.core import validation
-from hybridopt.core.fit import OUTLIER, Affine, Fit
-from hybridopt.core.types import Floats
+from hybridopt.core import OUTLIER, Affine, Fit, Floats, validation
 from hybridopt.instances._families import _drawing, outliers, pwa, switching
 from hybridopt.instances._families._drawing import Preset
 from hybridopt.instances._instance import Instance, fit_of

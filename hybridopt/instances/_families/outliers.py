@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from hybridopt.core.errors import InputError
-from hybridopt.core.fit import OUTLIER, Affine, Fit
+from hybridopt.core import OUTLIER, Affine, Fit, InputError
 from hybridopt.instances._families import _drawing
 from hybridopt.instances._families._drawing import preset
 from hybridopt.instances._instance import Instance

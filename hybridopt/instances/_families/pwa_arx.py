@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from hybridopt.core.fit import Affine, Fit
-from hybridopt.core.types import Floats
+from hybridopt.core import Affine, Fit, Floats
 from hybridopt.instances._families import _arx, _drawing
 from hybridopt.instances._families._drawing import preset
 from hybridopt.instances._instance import Instance

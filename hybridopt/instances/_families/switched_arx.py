@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from hybridopt.core.errors import InputError
-from hybridopt.core.fit import Fit
+from hybridopt.core import Fit, InputError
 from hybridopt.instances._families import _arx, _drawing
 from hybridopt.instances._families._drawing import preset
 from hybridopt.instances._instance import Instance

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hybridopt.core import storage
-from hybridopt.core.errors import InputError
+from hybridopt.core import InputError, storage
 from hybridopt.mip.files import lp, mps
 from hybridopt.mip.files.names import CONSTANT
 from hybridopt.mip.program import Program

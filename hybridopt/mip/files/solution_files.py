@@ -13,9 +13,7 @@ import zlib
 
 import numpy as np
 
-from hybridopt.core import storage
-from hybridopt.core.errors import InputError
-from hybridopt.core.types import Floats
+from hybridopt.core import Floats, InputError, storage
 
 _XML_VARIABLE = re.compile(r'<variable\b(?=[^>]*\bname="([^"]*)")(?=[^>]*\bvalue="([^"]*)")')
 # GLPK continues on the next line after a name that does not fit its column.

@@ -4,7 +4,7 @@ import clarabel
 import numpy as np
 from scipy import sparse
 
-from hybridopt.core.types import Floats
+from hybridopt.core import Floats
 from hybridopt.mip.program import ALWAYS, Program, as_perspective, beyond_support
 
 _TOLERANCE = 1e-11

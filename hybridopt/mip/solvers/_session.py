@@ -15,13 +15,10 @@ from typing import Any
 
 import psutil
 
-from hybridopt.core.errors import InputError
-from hybridopt.core.status import Status
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import Floats, InputError, Ints, Status
 from hybridopt.mip.program import Program
 from hybridopt.mip.solvers import _solver_thread
-from hybridopt.tracking.budget import LimitReached
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import LimitReached, Search
 
 _POLL_SECONDS = 0.05
 

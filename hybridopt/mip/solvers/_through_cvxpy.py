@@ -9,7 +9,7 @@ import numpy as np
 from cvxpy.reductions.solvers.defines import MI_SOLVERS
 from pyomo.common.tee import capture_output
 
-from hybridopt.core.status import Status
+from hybridopt.core import Status
 from hybridopt.mip.program import Program
 from hybridopt.mip.solvers._dialects import Dialect
 from hybridopt.mip.solvers._session import Answer, Request, stopped_with

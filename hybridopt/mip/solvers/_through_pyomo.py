@@ -10,7 +10,7 @@ from pyomo.common.log import LoggingIntercept
 from pyomo.common.tee import capture_output
 from pyomo.opt import TerminationCondition as Ending
 
-from hybridopt.core.status import Status
+from hybridopt.core import Status
 from hybridopt.mip.program import Program
 from hybridopt.mip.solvers._dialects import Dialect
 from hybridopt.mip.solvers._session import Answer, Request, stopped_with

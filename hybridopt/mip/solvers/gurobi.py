@@ -9,9 +9,8 @@ import numpy as np
 from pyomo.common.tee import capture_output
 from scipy import sparse
 
-from hybridopt.core.errors import RefusedError
+from hybridopt.core import RefusedError, Status
 from hybridopt.core.formulation import INDICATORS, QUADRATIC_ROWS, SOS, SQUARES
-from hybridopt.core.status import Status
 from hybridopt.mip.program import ALWAYS, Program, Row
 from hybridopt.mip.solvers._session import Answer, Backend, Request, stopped_with
 

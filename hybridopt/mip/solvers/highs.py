@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hybridopt.core.status import Status
+from hybridopt.core import Status
 from hybridopt.mip.program import Program
 from hybridopt.mip.solvers._session import Answer, Backend, Request, stopped_with
 

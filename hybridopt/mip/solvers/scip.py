@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from pyomo.common.tee import capture_output
 
+from hybridopt.core import Status
 from hybridopt.core.formulation import INDICATORS, QUADRATIC_ROWS, SOS, SQUARES
-from hybridopt.core.status import Status
 from hybridopt.mip.program import ALWAYS, Program, Row
 from hybridopt.mip.solvers._session import Answer, Backend, Request, stopped_with
 

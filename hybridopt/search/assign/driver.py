@@ -4,17 +4,14 @@ import math
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import Floats, Ints
 from hybridopt.search.assign.bounds import Region
 from hybridopt.search.assign.descent import Blocks, search_assignments
 from hybridopt.search.assign.factors import COUNT
+from hybridopt.search.engine import REPORTED, Frame, Tree, Walker, new_walker
 from hybridopt.search.engine import stack as st
-from hybridopt.search.engine.cell_state import REPORTED
-from hybridopt.search.engine.frame import Frame
 from hybridopt.search.engine.heuristics import best_modes, offer_polished
-from hybridopt.search.engine.walk import Tree
-from hybridopt.search.engine.walker import Walker, new_walker
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 _MOST_ROWS_SORTED = 200_000
 

@@ -6,9 +6,7 @@ least of their bounds is a bound on all of it. `bounds.py` proves each box's bou
 
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.fit import OUTLIER
-from hybridopt.core.losses import Loss
+from hybridopt.core import OUTLIER, Design, Loss
 from hybridopt.fitting.local_search import fit_operations, offer_modes
 from hybridopt.fitting.refit import offer_labels
 from hybridopt.fitting.standardise import kernel_data
@@ -16,8 +14,7 @@ from hybridopt.fitting.start import begin_with_heuristic, within_box
 from hybridopt.kernels.alternation import alternate
 from hybridopt.search.bnb.bounds import Workspace
 from hybridopt.search.bnb.descent import BEST, DISCARDED, OPEN, SPLITS, Tree, split_boxes
-from hybridopt.tracking.bounds import Bound
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Bound, Search
 
 # Beyond this much memory in open boxes the search goes depth first.
 OPEN_BYTES = 1 << 28

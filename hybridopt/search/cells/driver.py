@@ -4,17 +4,15 @@ import math
 
 import numpy as np
 
-from hybridopt.core.design import Design
+from hybridopt.core import Design
 from hybridopt.search.cells.descent import search_mode_cells
 from hybridopt.search.cells.remainder import Remainder
+from hybridopt.search.engine import REPORTED, Frame, Rules, Tree, Walker, new_walker
 from hybridopt.search.engine import stack as st
-from hybridopt.search.engine.cell_state import REPORTED, Rules
 from hybridopt.search.engine.cells import FACE
-from hybridopt.search.engine.frame import Frame, make_frame, typical_size
+from hybridopt.search.engine.frame import make_frame, typical_size
 from hybridopt.search.engine.heuristics import best_modes, offer_polished
-from hybridopt.search.engine.walk import Tree
-from hybridopt.search.engine.walker import Walker, new_walker
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 
 def frame_for_modes(search: Search, design: Design) -> Frame:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hybridopt.core.types import Bools, Floats
+from hybridopt.core import Bools, Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.rounding import DATA_NOISE
+from hybridopt.core import DATA_NOISE, Design
 from hybridopt.fitting.hinges import offer_polished_hinges
 from hybridopt.fitting.reweighting import solve_in_windows, weight_ratio
 from hybridopt.fitting.start import begin_with_heuristic
@@ -14,13 +13,11 @@ from hybridopt.search.anytime import rising_targets
 from hybridopt.search.cones.bounds import HingeRows
 from hybridopt.search.cones.descent import search_cones
 from hybridopt.search.cones.nonnegative import EVEN_RATIO
+from hybridopt.search.engine import REPORTED, Tree, Walk, Walker, new_walker
 from hybridopt.search.engine import stack as st
-from hybridopt.search.engine.cell_state import REPORTED
 from hybridopt.search.engine.frame import entry_error_of, make_frame
 from hybridopt.search.engine.schedule import MILLISECOND, Steps, interleave, weighted
-from hybridopt.search.engine.walk import Tree, Walk
-from hybridopt.search.engine.walker import Walker, new_walker
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 # A generator is rounded again at each cut that it comes from.
 _CUTS = 8

@@ -5,18 +5,14 @@ from collections.abc import Generator
 
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.fit import Fit
+from hybridopt.core import Design, Fit
 from hybridopt.fitting.covers import begin_cover, closest_modes, offer_cover
 from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.search.cover.descent import BRANCH_ROW, search_covers
+from hybridopt.search.engine import REPORTED, Tree, Walk, Walker, new_walker
 from hybridopt.search.engine import stack as st
-from hybridopt.search.engine.cell_state import REPORTED
 from hybridopt.search.engine.schedule import MILLISECOND, Activity, Steps, interleave
-from hybridopt.search.engine.walk import Tree, Walk
-from hybridopt.search.engine.walker import Walker, new_walker
-from hybridopt.tracking.bounds import Bound
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Bound, Search
 
 _FIRST_WORK = 1000 * MILLISECOND
 

@@ -1,1 +1,24 @@
-"""What the tree searches share: coordinates, the path to a node, and the sharing of threads."""
+"""What the tree searches share: coordinates, the path to a node, and the sharing of threads.
+
+Named here is what a search needs to define its `Tree` and to walk it.
+"""
+
+from hybridopt.search.engine.cell_state import REPORTED, Rules, Scratch
+from hybridopt.search.engine.frame import Frame
+from hybridopt.search.engine.row_table import RowTable
+from hybridopt.search.engine.stack import Stack
+from hybridopt.search.engine.walk import Tree, Walk
+from hybridopt.search.engine.walker import Walker, new_walker
+
+__all__ = [
+    "REPORTED",
+    "Frame",
+    "RowTable",
+    "Rules",
+    "Scratch",
+    "Stack",
+    "Tree",
+    "Walk",
+    "Walker",
+    "new_walker",
+]

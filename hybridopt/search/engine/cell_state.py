@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.core import Floats, Floats2D, Ints
 
 # Positions in `Scratch.report`. The first three are about the rows that were just classified.
 DOUBTFUL_LEAST, DOUBTFUL_AT_CENTRE, OUTLIERS, REPORTED, OWN_CUTOFF = range(5)

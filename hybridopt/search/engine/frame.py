@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.rounding import EPS
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import EPS, Design, Floats, Ints
 from hybridopt.enumeration import row_sets
 from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.kernels.data import Data
 from hybridopt.search.engine.mode_sums import BLOCK, sum_runs
-from hybridopt.tracking.bounds import Bound
+from hybridopt.tracking import Bound
 
 # Whitening amplifies rounding by its condition number, which this ridge keeps below about 1e4.
 _RIDGE = 1e-8

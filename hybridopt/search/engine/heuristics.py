@@ -5,17 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.fit import Fit
-from hybridopt.core.types import Floats
+from hybridopt.core import Design, Fit, Floats
 from hybridopt.fitting.first_gate import offer_first_gate
 from hybridopt.fitting.local_search import Starts, fit_operations, make_starts
 from hybridopt.fitting.start import begin
 from hybridopt.kernels.alternation import alternate
 from hybridopt.search.engine.frame import Frame
 from hybridopt.search.engine.schedule import MILLISECOND, Activity, Job
-from hybridopt.tracking.budget import SLICE_OPERATIONS
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import SLICE_OPERATIONS, Search
 
 
 def best_modes(search: Search, design: Design) -> Floats:

@@ -8,10 +8,8 @@ import math
 import threading
 from collections.abc import Callable, Generator, Sequence
 
-from hybridopt.core import clock
-from hybridopt.core.status import Status
-from hybridopt.tracking.budget import LimitReached
-from hybridopt.tracking.search import Search
+from hybridopt.core import Status, clock
+from hybridopt.tracking import LimitReached, Search
 
 # A job runs with no lock. It returns its last step, which gets the lock and returns the work done.
 Job = Callable[[], Callable[[], float]]

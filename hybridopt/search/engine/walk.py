@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybridopt.core.status import Status
-from hybridopt.core.types import Bools
+from hybridopt.core import Bools, Status
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.frame import Frame
 from hybridopt.search.engine.schedule import MILLISECOND, SERIAL_WORK, Activity, Job, threads_for
@@ -22,9 +21,7 @@ from hybridopt.search.engine.walker import (
     split,
     subtree_of,
 )
-from hybridopt.tracking.bounds import Bound
-from hybridopt.tracking.budget import LimitReached
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Bound, LimitReached, Search
 
 # Each thread has a copy of the rows. Beyond two, the copies must fit in about this.
 _MOST_BYTES = 1 << 30

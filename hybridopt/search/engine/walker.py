@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import Floats, Ints
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.cell_state import Scratch
 from hybridopt.search.engine.cells import CHUNK, CLAIMS, FACE, WHOLE

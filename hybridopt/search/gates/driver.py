@@ -5,17 +5,15 @@ from collections import deque
 
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.types import Ints
+from hybridopt.core import Design, Ints
 from hybridopt.fitting.refit import offer_labels
+from hybridopt.search.engine import REPORTED, Rules, Tree, Walker, new_walker
 from hybridopt.search.engine import stack as st
-from hybridopt.search.engine.cell_state import OWN_CUTOFF, REPORTED, Rules
+from hybridopt.search.engine.cell_state import OWN_CUTOFF
 from hybridopt.search.engine.frame import entry_error_of, make_frame, whitening
 from hybridopt.search.engine.row_table import WATCHED
-from hybridopt.search.engine.walk import Tree
-from hybridopt.search.engine.walker import Walker, new_walker
 from hybridopt.search.gates.descent import search_gate_cells
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 _MOST_CONFLICTS = 256
 

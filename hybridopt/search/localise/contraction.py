@@ -11,14 +11,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hybridopt.core import EPS, Floats
 from hybridopt.core.fit import least_of
-from hybridopt.core.rounding import EPS
-from hybridopt.core.types import Floats
 from hybridopt.search.assign.bounds import Region
 from hybridopt.search.cells.remainder import Remainder
-from hybridopt.search.engine.frame import Frame
+from hybridopt.search.engine import Frame
 from hybridopt.search.localise.gains import Pairs, bound_gains, keep_gaining
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 _SAMPLE_ROWS = 2000
 _LEAST_SEPARATION = 30  # in units of the mean squared residual

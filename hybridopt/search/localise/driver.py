@@ -10,17 +10,15 @@ from collections.abc import Generator
 
 import numpy as np
 
-from hybridopt.core.rounding import EPS
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import EPS, Floats, Ints
 from hybridopt.search.assign.bounds import Region
 from hybridopt.search.assign.driver import Assignments, by_what_they_tell, deal
 from hybridopt.search.cells.driver import ModeCells
-from hybridopt.search.engine.frame import Frame
+from hybridopt.search.engine import Frame, Walk
 from hybridopt.search.engine.heuristics import best_modes
 from hybridopt.search.engine.schedule import MILLISECOND, Activity, Until
-from hybridopt.search.engine.walk import Walk
 from hybridopt.search.localise.contraction import Anchor
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import Search
 
 _FEW_ROWS = 20
 

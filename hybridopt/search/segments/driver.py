@@ -8,15 +8,11 @@ import math
 
 import numpy as np
 
-from hybridopt.core.design import Design
-from hybridopt.core.fit import Fit
-from hybridopt.core.losses import Loss
-from hybridopt.core.types import Floats, Ints
+from hybridopt.core import Design, Fit, Floats, Ints, Loss
 from hybridopt.fitting.refit import fit_modes
 from hybridopt.search.engine.frame import make_frame
 from hybridopt.search.segments.paths import Breaks, extend_paths
-from hybridopt.tracking.budget import SLICE_OPERATIONS
-from hybridopt.tracking.search import Search
+from hybridopt.tracking import SLICE_OPERATIONS, Search
 
 _RULE = "shortest paths over intervals of breaks"
 
