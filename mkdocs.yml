@@ -93,4 +93,5 @@ nav:
       - internals/rounding.md
       - internals/risk.md
       - internals/architecture.md
+      - internals/compiler.md
       - internals/contributing.md

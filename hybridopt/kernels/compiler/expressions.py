@@ -11,8 +11,8 @@ import numpy as np
 
 from hybridopt.kernels.compiler import arrays, library, scalars, types
 from hybridopt.kernels.compiler.emitter import Emitter
-from hybridopt.kernels.compiler.kernels import Kernel
 from hybridopt.kernels.compiler.scalars import binary, choose, convert
+from hybridopt.kernels.compiler.source import Source
 from hybridopt.kernels.compiler.types import BOOL, INT, Record, Unsupported, Value, constant, record
 
 
@@ -27,7 +27,7 @@ class Translated(NamedTuple):
     returned: list[int]  # those that its result may point into
 
 
-def call(out: Emitter, kernel: Kernel, callee: Translated, arguments: Value) -> Value:
+def call(out: Emitter, kernel: Source, callee: Translated, arguments: Value) -> Value:
     parameters, result = kernel.signature
     arguments, returned = convert(out, arguments, Record(parameters.items)), struct_of(result)
     listed = ", ".join(filter(None, ["ptr %state", str(arguments)]))
@@ -46,7 +46,7 @@ def struct_of(kind: types.Type) -> str:
 
 class Expressions:
     def __init__(
-        self, kernel: Kernel, out: Emitter, translate: Callable[[Kernel], Translated], checked: bool
+        self, kernel: Source, out: Emitter, translate: Callable[[Source], Translated], checked: bool
     ) -> None:
         self.kernel, self.out, self._translate, self._is_checked = kernel, out, translate, checked
         self.scope: dict[str, Value] = {}  # the names that have a value on every path to here
@@ -163,7 +163,7 @@ class Expressions:
 
     def _call(self, function: ast.expr, arguments: list[ast.expr]) -> Value:
         out, callee = self.out, self.outer(function)
-        if isinstance(callee, Kernel):
+        if isinstance(callee, Source):
             translated = self._translate(callee)
             result = call(out, callee, translated, record([*map(self.value, arguments)]))
             if translated.may_fail:

@@ -6,8 +6,8 @@ from pathlib import Path
 from hybridopt.kernels.compiler import arrays
 from hybridopt.kernels.compiler.emitter import Emitter
 from hybridopt.kernels.compiler.expressions import Translated, call
-from hybridopt.kernels.compiler.kernels import Kernel
 from hybridopt.kernels.compiler.native import PYTHON_OBJECTS
+from hybridopt.kernels.compiler.source import Source
 from hybridopt.kernels.compiler.statements import Statements
 from hybridopt.kernels.compiler.types import (
     BOOL,
@@ -40,11 +40,11 @@ _CONTIGUOUS_AND_ALIGNED, _WRITABLE = 0x101, 0x400
 _RUNTIME = Path(__file__).with_name("runtime.ll").read_text("utf-8")
 
 
-def module_text(kernel: Kernel, is_checked: bool) -> str:
+def module_text(kernel: Source, is_checked: bool) -> str:
     declarations = {name: f"@python.{name} = external global i8" for name in PYTHON_OBJECTS}
-    translated: dict[Kernel, Translated | None] = {}
+    translated: dict[Source, Translated | None] = {}
 
-    def translate(callee: Kernel) -> Translated:
+    def translate(callee: Source) -> Translated:
         if callee not in translated:
             translated[callee], name = None, f'@"{callee.name}.{len(translated)}"'
             out = Emitter(declarations, callee.float_flags)
@@ -58,7 +58,7 @@ def module_text(kernel: Kernel, is_checked: bool) -> str:
     return "\n".join([_RUNTIME, *declarations.values(), *functions, gateway, arrays.METADATA])
 
 
-def _gateway(out: Emitter, kernel: Kernel, translated: Translated) -> str:
+def _gateway(out: Emitter, kernel: Source, translated: Translated) -> str:
     """Check and unpack a tuple of arguments, and run the kernel without the GIL."""
     out.place, (parameters, result) = kernel.name, kernel.signature
     if "ptr" in result.leaves:
