@@ -1,5 +1,6 @@
 """A decorated function, which is compiled or loaded when Python first calls it."""
 
+import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -18,6 +19,10 @@ _LOADING = threading.Lock()
 class Kernel(Source):
     is_entry = False
     _loaded: Callable[[tuple[Any, ...]], Any] | None = None
+
+    def __init__(self, function: Callable[..., Any], attribute: str, float_flags: str = "") -> None:
+        super().__init__(function, attribute, float_flags)
+        functools.update_wrapper(self, function)
 
     def __call__(self, *arguments: Any) -> Any:
         return (self._loaded or self._load())(arguments)

@@ -16,7 +16,6 @@ from hybridopt.kernels.compiler.types import CompileError, Record, Type, Unsuppo
 
 class Source:
     def __init__(self, function: Callable[..., Any], attribute: str, float_flags: str = "") -> None:
-        functools.update_wrapper(self, function)
         self.function, self.name, self.code = function, function.__name__, function.__code__
         self.attribute, self.float_flags = attribute, float_flags
         self.namespace: Mapping[str, Any] = ChainMap(function.__globals__, vars(builtins))
