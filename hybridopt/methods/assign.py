@@ -4,7 +4,7 @@ from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods._limits import refuse_box, too_wide
 from hybridopt.problems import Problem
 from hybridopt.search.engine.heuristics import quick_start
-from hybridopt.search.portfolio import search_alone, tree_of_labels
+from hybridopt.search.portfolio.trees import search_alone, tree_of_labels
 from hybridopt.tracking import Search
 
 SUMMARY = "branching on the rows' labels; for few rows or little noise"

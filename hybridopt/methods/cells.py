@@ -5,7 +5,7 @@ from hybridopt.methods._limits import refuse_box, too_wide
 from hybridopt.problems import Problem, PWAProblem
 from hybridopt.search.cells.driver import ModeCells, frame_for_modes
 from hybridopt.search.engine.heuristics import quick_start
-from hybridopt.search.portfolio import for_few_rows, search_alone
+from hybridopt.search.portfolio.trees import for_few_rows, search_alone
 from hybridopt.tracking import Search
 
 SUMMARY = "branching on the coefficients, with no box; for few coefficients"

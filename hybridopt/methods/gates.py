@@ -5,7 +5,8 @@ from hybridopt.methods._limits import too_wide
 from hybridopt.problems import Problem, PWAProblem
 from hybridopt.search.engine.heuristics import quick_start
 from hybridopt.search.gates.driver import GateCells
-from hybridopt.search.portfolio import for_few_rows, offer_sample_optimum, search_alone
+from hybridopt.search.portfolio.pwa import offer_sample_optimum
+from hybridopt.search.portfolio.trees import for_few_rows, search_alone
 from hybridopt.tracking import Search
 
 SUMMARY = "branching on the gate"

@@ -15,7 +15,7 @@ from hybridopt.methods import _catalogue
 from hybridopt.search.cones.driver import Cones
 from hybridopt.search.engine.schedule import interleave
 from hybridopt.search.engine.walk import Walk
-from hybridopt.search.portfolio import tree_of_labels
+from hybridopt.search.portfolio.trees import tree_of_labels
 from hybridopt.tracking.bounds import Bound
 from hybridopt.tracking.budget import LimitReached
 from hybridopt.tracking.search import Search

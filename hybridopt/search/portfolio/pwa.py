@@ -1,0 +1,42 @@
+"""The searches for a PWA problem."""
+
+import math
+from contextlib import suppress
+
+from hybridopt.core import Design
+from hybridopt.problems import PWAProblem
+from hybridopt.search.engine import Tree
+from hybridopt.search.engine.heuristics import Restarts, quick_start
+from hybridopt.search.engine.schedule import Activity, interleave
+from hybridopt.search.gates.driver import GateCells
+from hybridopt.search.portfolio.trees import coefficients, has_few_rows, in_order, tree_of_labels
+from hybridopt.tracking import LimitReached, Search
+
+_MOST_ROWS_UNSAMPLED = 5000
+
+
+def activities(search: Search, design: Design) -> list[Activity]:
+    trees: list[Tree] = [GateCells(search, design)]
+    if has_few_rows(design):
+        trees.insert(len(design.y) > 6 + coefficients(design), tree_of_labels(search, design))
+    return [Restarts(search, design), *in_order(trees, 1 / 4)]
+
+
+def offer_sample_optimum(search: Search) -> None:
+    """Start a large PWA problem from a short search on an eighth of its rows.
+
+    From a poor gate, a depth-first search would improve it a few rows at a time.
+    """
+    problem = search.problem
+    if not isinstance(problem, PWAProblem) or not search.options["heuristic_start"]:
+        return
+    if len(problem.y) < _MOST_ROWS_UNSAMPLED or not problem.weights[::8].any():
+        return
+    sample = problem._changed(slice(None, None, 8), min_size=-(-problem.min_size // 8))
+    with search.nested(sample, work_limit=math.inf, node_limit=10_000, gap=1e-3) as inner:
+        design = quick_start(inner)
+        offer_sample_optimum(inner)
+        with suppress(LimitReached):
+            interleave(inner, activities(inner, design))
+    if inner.best is not None:
+        search.offer(inner.best[0])

@@ -1,0 +1,29 @@
+"""The searches for a switching problem with squared loss."""
+
+from hybridopt.core import Design
+from hybridopt.search.cells.driver import ModeCells, frame_for_modes
+from hybridopt.search.engine import Walk
+from hybridopt.search.engine.heuristics import Restarts
+from hybridopt.search.engine.schedule import MILLISECOND, Activity, Steps, WhileWaiting, weighted
+from hybridopt.search.localise.driver import localising
+from hybridopt.search.portfolio.trees import LONG_SHOT, cells_and_labels, tree_of_labels
+from hybridopt.tracking import Search
+
+_MOST_ROWS_FOR_LONG_SHOTS = 100_000  # each would hold copies of the rows
+
+
+def activities(search: Search, design: Design) -> list[Activity]:
+    frame = frame_for_modes(search, design)
+    labels, cells = tree_of_labels(search, design, frame), ModeCells(search, frame)
+    rows, restarts = len(design.y), Restarts(search, design)
+    if design.modes == 1:
+        return [restarts, *cells_and_labels(labels, cells)]
+    # A first try often ends the matter before anything else is set up. After it, the trees get
+    # little of the work unless the best fit has no region to localise to.
+    opening = 3 * MILLISECOND if rows <= 3000 else 0.0
+    localisation = Steps(localising(search, frame))
+    later = cells_and_labels(labels, cells, 10 * MILLISECOND + 1000 * rows)
+    if rows > _MOST_ROWS_FOR_LONG_SHOTS:
+        later = [WhileWaiting(localisation, activity) for activity in later]
+    first_try = Walk(labels, is_moot=lambda walk: walk.work >= opening)
+    return [first_try, weighted(localisation, 1 / LONG_SHOT, opening), restarts, *later]

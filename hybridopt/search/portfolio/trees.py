@@ -1,0 +1,63 @@
+"""The trees that serve several kinds of problem, and their shares of the work."""
+
+from hybridopt.core import Design, Loss
+from hybridopt.search.anytime import rising_bounds
+from hybridopt.search.assign.driver import Assignments
+from hybridopt.search.cells.driver import ModeCells, frame_for_modes
+from hybridopt.search.engine import Frame, Tree, Walk
+from hybridopt.search.engine.heuristics import Restarts
+from hybridopt.search.engine.schedule import MILLISECOND, Activity, interleave, weighted
+from hybridopt.search.gates.driver import GateCells
+from hybridopt.tracking import Search
+
+# The share of a search that is unlikely to finish first.
+LONG_SHOT = 1 / 24
+
+
+def search_alone(tree: Tree, design: Design, *helpers: Activity) -> None:
+    """One search by itself, with a rising bound and more random starts beside it."""
+    search = tree.search
+    interleave(search, [Walk(tree), *rising_bounds(tree), Restarts(search, design), *helpers])
+
+
+def tree_of_labels(search: Search, design: Design, frame: Frame | None = None) -> Tree:
+    """Squared loss has a search of its own. For the others, the cells simply stay unopened."""
+    if design.gate is not None:
+        return GateCells(search, design, few_rows=len(design.y))
+    frame = frame or frame_for_modes(search, design)
+    if design.loss is Loss.L2:
+        return Assignments(search, frame)
+    return ModeCells(search, frame, few_rows=len(design.y))
+
+
+def for_few_rows(search: Search, design: Design) -> list[Activity]:
+    """Help for a search over cells: with few rows and many ties, there are fewer labelings."""
+    if not has_few_rows(design):
+        return []
+    return [weighted(Walk(tree_of_labels(search, design)), 1 / 4, 10 * MILLISECOND)]
+
+
+def cells_and_labels(labels: Tree, cells: Tree, delay: float = 0.0) -> list[Activity]:
+    """Cells multiply with the coefficients; labelings with the rows that no fit explains well."""
+    design = labels.frame.design
+    size = coefficients(design)
+    trees = [labels, cells] if has_few_rows(design) or size > 12 else [cells, labels]
+    return in_order(trees, 1 / 2 if len(design.y) <= 12 + 10 * size else LONG_SHOT, delay)
+
+
+def in_order(trees: list[Tree], second_share: float, delay: float = 0.0) -> list[Activity]:
+    # Each search begins by copying the rows.
+    later = delay + 10 * MILLISECOND + 4000 * len(trees[0].frame.design.y)
+    others = [weighted(Walk(tree), second_share, later) for tree in trees[1:]]
+    return [weighted(Walk(trees[0]), 1.0, delay), *rising_bounds(trees[0]), *others]
+
+
+def has_few_rows(design: Design) -> bool:
+    return len(design.y) <= 12 + 4 * coefficients(design)
+
+
+def coefficients(design: Design) -> int:
+    """The dimension of a search over cells."""
+    if design.gate is None:
+        return design.modes * len(design.limit)
+    return design.modes * (design.modes - 1) // 2 * (len(design.gate.matrix) - 1)
