@@ -7,8 +7,9 @@ PRELUDE = """\
 import math
 from typing import NamedTuple
 import numpy as np
-from hybridopt.core.types import Bools, Floats, Floats2D, Floats3D, Ints, Levels, Words
-from hybridopt.kernels.intrinsics import least, trailing_zeros
+from hybridopt.core.types import Bools, Floats, Floats2D, Floats3D, Ints, Levels, Shorts, Words
+from hybridopt.kernels.intrinsics import add_lanes, lanes_at, least, least_lanes, short, sum_lanes
+from hybridopt.kernels.intrinsics import trailing_zeros
 {decorators}
 
 class Pair(NamedTuple):

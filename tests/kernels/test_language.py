@@ -39,7 +39,7 @@ EXPRESSIONS = {
             *("math.sin(a) + math.cos(a) if abs(a) < 9 else 0.0",),
             *("least(a, b) + 0.0 if a == a and b == b else 0.0",),
         ],
-        "int": ["int(a) if abs(a) < 9 else 0"],
+        "int": ["int(a) if abs(a) < 9 else 0", "short(a)", "short(9362.2 * a + b)"],
         "bool": [*COMPARISONS, "bool(a)", "not a", "a < b or b < 0", "a < 1 and b < 1 and a < b"],
     },
     ("int", "float"): {
@@ -284,3 +284,21 @@ def test_argsort_is_stable(module_of):
         keys, order = rng.choice([-1.0, 0.0, 0.5, 2.0, np.inf], size), np.empty(size, np.int64)
         f(keys, order)
         assert order.tolist() == np.argsort(keys, stable=True).tolist()
+
+
+@pytest.mark.parametrize("top", [9, 30_000, 65_536])
+def test_lanes_saturate_as_in_python(module_of, top):
+    source = """
+        @kernel
+        def capped(a: Shorts, b: Shorts) -> tuple[int, int]:
+            sums = lanes_at(a, 1)
+            for start in range(0, len(a), 32):
+                sums = add_lanes(sums, least_lanes(lanes_at(a, start), lanes_at(b, start)))
+            return sum_lanes(sums), a[0]
+    """
+    a, b = np.random.default_rng(0).integers(0, top, (2, 128), np.uint16)
+    a[0] = top - 1
+    exact = a[1:33] + np.minimum(a, b).reshape(-1, 32).sum(axis=0)
+    for compiled in (True, False):
+        total = module_of(source, compiled=compiled).capped(a, b)
+        assert total == (np.minimum(exact, 65_535).sum(), top - 1)

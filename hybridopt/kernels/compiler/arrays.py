@@ -88,11 +88,13 @@ def between(out: Emitter, array: Value, start: Value | None, stop: Value | None)
 def read(out: Emitter, view: Value) -> Value:
     if shape(view):
         return view
-    stored, kind = ELEMENTS[type_of_array(view).dtype]
+    stored, kind = ELEMENTS[dtype := type_of_array(view).dtype]
     word = out.word(f"load {stored}, {view}, {_ALIAS_TAGS[stored]}")
     if stored == kind.llvm:
         return Value(kind, (word,))
-    return out.value(kind, f"icmp ne i8 {word}, 0" if kind == BOOL else f"sext i16 {word} to i64")
+    if kind == BOOL:
+        return out.value(kind, f"icmp ne i8 {word}, 0")
+    return out.value(kind, f"{'zext' if dtype == 'uint16' else 'sext'} i16 {word} to i64")
 
 
 def write(out: Emitter, view: Value, value: Value) -> None:

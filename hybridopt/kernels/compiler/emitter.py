@@ -37,7 +37,7 @@ class Emitter:
 
     def call(self, result: str, name: str, *arguments: Value | str, flags: str = "") -> str:
         """Call an intrinsic of LLVM or a function of Python's C interface."""
-        kinds = ", ".join(str(argument).split()[0] for argument in arguments)
+        kinds = ", ".join(str(argument).rsplit(maxsplit=1)[0] for argument in arguments)
         self.declarations[name] = f"declare {result} @{name}({kinds})"
         name_result = "" if result == "void" else f"{self.fresh()} = "
         self.do(f"{name_result}call {flags} {result} @{name}({', '.join(map(str, arguments))})")

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from hybridopt.kernels import intrinsics
-from hybridopt.kernels.compiler import arrays, scalars
+from hybridopt.kernels.compiler import arrays, lanes, scalars
 from hybridopt.kernels.compiler.emitter import Emitter
 from hybridopt.kernels.compiler.scalars import compare, convert, select
 from hybridopt.kernels.compiler.types import FLOAT, INT, SCALARS, Record, Value, constant
@@ -36,6 +36,13 @@ def _least(out: Emitter, first: Value, second: Value) -> Value:
     return Value(FLOAT, (out.call("double", "llvm.minnum.f64", *both, flags="nnan nsz"),))
 
 
+def _short(out: Emitter, value: Value) -> Value:
+    top = constant(float(intrinsics.LARGEST_SHORT))
+    capped = scalars.extreme(ast.Gt, out, constant(0.0), scalars.extreme(ast.Lt, out, value, top))
+    # Through 32 bits, because AVX2 has no vector conversion to 64.
+    return out.value(INT, f"zext i32 {out.word(f'fptosi {capped} to i32')} to i64")
+
+
 def _trailing_zeros(out: Emitter, bits: Value) -> Value:
     return Value(INT, (out.call("i64", "llvm.cttz.i64", convert(out, bits, INT), constant(False)),))
 
@@ -54,6 +61,11 @@ FUNCTIONS: dict[object, Callable[..., Value]] = {
     np.int64: partial(scalars.cast, kind=INT),
     np.sign: _sign,
     intrinsics.least: _least,
+    intrinsics.short: _short,
+    intrinsics.lanes_at: lanes.load,
+    intrinsics.least_lanes: partial(lanes.combine, "umin"),
+    intrinsics.add_lanes: partial(lanes.combine, "uadd.sat"),
+    intrinsics.sum_lanes: lanes.total,
     intrinsics.trailing_zeros: _trailing_zeros,
     **{name: partial(scalars.cast, kind=kind) for name, kind in SCALARS.items()},
     **{

@@ -27,7 +27,7 @@ _ORDERS = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq
 
 def widest(*kinds: Type) -> Type:
     for kind in kinds:
-        if not isinstance(kind, Scalar):
+        if kind not in _WIDENING:
             raise Unsupported(f"expected a number, not {kind}")
     return max(kinds, key=_WIDENING.index)
 

@@ -69,6 +69,7 @@ SCALARS: dict[object, Scalar] = {bool: BOOL, int: INT, np.uint64: WORD, float: F
 ELEMENTS = {
     "bool": ("i8", BOOL),
     "int16": ("i16", INT),
+    "uint16": ("i16", INT),
     "int64": ("i64", INT),
     "uint64": ("i64", WORD),
     "float64": ("double", FLOAT),
