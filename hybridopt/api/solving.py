@@ -1,10 +1,10 @@
 """`solve`: choose the method, run it, check its claims, and build the `Result`."""
 
+import functools
 import math
 import warnings
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import asdict
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from hybridopt.core import VERSION, Fit, InputError, RefusedError, Settings, Status, clock
@@ -15,7 +15,7 @@ from hybridopt.methods import _catalogue
 from hybridopt.problems import Problem, SwitchingProblem, require_problem
 from hybridopt.problems.pwa import NO_GATE
 from hybridopt.results.result import FitWarning, Result
-from hybridopt.tracking import Bound, LimitReached, Observer, Search
+from hybridopt.tracking import Bound, LimitReached, Observer, Search, linear_algebra
 from hybridopt.tracking.imprecision import why_imprecise
 
 
@@ -53,7 +53,7 @@ def solve(
         method: one of `method_names()`.
         time_limit: seconds, with building a model and without compilation.
         gap: the relative gap between objective and bound that counts as closed.
-        threads: at most this many; by default, all cores.
+        threads: at most this many, also in NumPy's linear algebra; by default, all cores.
         seed: for the heuristics and the solvers.
         box: allow only coefficients and intercepts of at most this size, in the data's units.
         node_limit: at most this many of the method's steps, as `Result.nodes` counts them.
@@ -115,23 +115,27 @@ def _run(
 def _conclude(search: Search, name: str, work: Callable[[], None]) -> Result:
     """Do the work, and make a result of what the search then holds."""
     stop = None
-    try:
-        work()
-    except LimitReached as limit:
-        stop = limit.status
-    except KeyboardInterrupt:
-        stop = Status.INTERRUPTED
-    status = _judge(search, stop)
-    notes: tuple[str, ...] = ()
-    with suppress(KeyboardInterrupt):
-        notes = () if status is Status.INTERRUPTED else _cautions(search)
-    return _result(search, name, status, notes)
+    with ExitStack() as held:
+        try:
+            held.enter_context(linear_algebra.held_to(search.settings.threads))
+            work()
+        except LimitReached as limit:
+            stop = limit.status
+        except KeyboardInterrupt:
+            stop = Status.INTERRUPTED
+        status = _judge(search, stop)
+        notes: tuple[str, ...] = ()
+        with suppress(KeyboardInterrupt):
+            notes = () if status is Status.INTERRUPTED else _cautions()(search)
+        return _result(search, name, status, notes)
 
 
-def _cautions(search: Search) -> tuple[str, ...]:
+@functools.cache
+def _cautions() -> Callable[[Search], tuple[str, ...]]:
+    """Its kernels bring in the compiler, which `import hybridopt` must not."""
     with clock.paused():
         from hybridopt.fitting.cautions import cautions
-    return cautions(search)
+    return cautions
 
 
 def _judge(search: Search, stop: Status | None) -> Status:
@@ -192,7 +196,7 @@ def _result(search: Search, name: str, status: Status, notes: tuple[str, ...] = 
         version=VERSION,
         warnings=notes,
         **arrays,
-        **asdict(search.report),
+        **vars(search.report),
     )._with_problem(problem)
 
 
