@@ -38,29 +38,33 @@ class Basis:
         self, theta: Floats, y_centre: float | Floats = 0.0, y_scale: float = 1.0
     ) -> Affine:
         """Functions of the working columns, one a row of `theta`, as functions of X."""
-        coef = np.zeros((len(theta), len(self.scale)))
-        coef[:, self.columns] = theta[:, int(self.intercept) :] * y_scale / self.scale[self.columns]
+        if len(self.columns) == len(self.scale):
+            coef = theta[:, int(self.intercept) :] * y_scale / self.scale
+        else:
+            coef, used = np.zeros((len(theta), len(self.scale))), self.columns
+            coef[:, used] = theta[:, int(self.intercept) :] * y_scale / self.scale[used]
         if not self.intercept:
             return Affine(coef, np.zeros(len(theta)))
-        if self._offset_ratio > _FAR_OFF and np.isfinite(theta).all():
+        if self._is_far_off and np.isfinite(theta).all():
             return anchored(coef, theta[:, 0] * y_scale, y_centre, self.centre, self.scale)
         return Affine(coef, theta[:, 0] * y_scale + y_centre - coef @ self.centre)
 
     @functools.cached_property
-    def _offset_ratio(self) -> float:
-        return float(np.abs(self.centre / self.scale)[self.columns].max(initial=0.0))
+    def _is_far_off(self) -> bool:
+        centre, scale = self.centre.tolist(), self.scale.tolist()
+        return any(abs(centre[j]) > _FAR_OFF * scale[j] for j in self.columns.tolist())
 
     def from_data(
         self, functions: Affine, y_centre: float | Floats = 0.0, y_scale: float = 1.0
     ) -> Floats:
         """The inverse of `to_data`. Coefficients of columns that are not used are lost."""
-        slopes = functions.coef[:, self.columns] * self.scale[self.columns] / y_scale
+        slopes = (functions.coef * self.scale / y_scale).take(self.columns, axis=1)
         if not self.intercept:
             return slopes
         constants = functions.intercept + functions.coef @ self.centre - y_centre
-        if self._offset_ratio > _FAR_OFF:
+        if self._is_far_off:
             constants = functions(self.centre[None])[:, 0] - y_centre
-        return np.column_stack([constants / y_scale, slopes])
+        return np.concatenate([constants[:, None] / y_scale, slopes], axis=1)
 
 
 @dataclass(frozen=True, eq=False)

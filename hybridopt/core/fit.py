@@ -12,6 +12,8 @@ from hybridopt.core.errors import MalformedFit
 from hybridopt.core.types import Bools, Floats, Ints
 
 OUTLIER = -1
+_FEW_ROWS = 256
+_ROWS_IN_CACHE = 1 << 14
 
 Scalar = TypeVar("Scalar", np.float64, np.bool_)
 
@@ -25,11 +27,16 @@ class Affine:
 
     def __call__(self, X: Floats) -> Floats:
         """The values, one row a function and one column a row of X."""
-        first = X[0] if len(X) else np.zeros(X.shape[1])
+        if len(X) == 0:
+            return self._plainly(X)
         # In a column such as timestamps, most digits of x.coef cancel against the intercept.
         # Subtracting its first entry is exact, and so is moving that part to the intercept.
-        suspects = np.flatnonzero(np.abs(X[-1:] - first).sum(axis=0) < 1e-3 * np.abs(first))
-        offset = [j for j in suspects if np.ptp(X[:, j]) < 1e-3 * abs(first[j])]
+        first = X[0]
+        offset = [
+            j
+            for j, (start, end) in enumerate(zip(first.tolist(), X[-1].tolist(), strict=True))
+            if abs(end - start) < 1e-3 * abs(start) and np.ptp(X[:, j]) < 1e-3 * abs(start)
+        ]
         if not offset:
             return self._plainly(X)
         origin = np.zeros_like(first)
@@ -62,7 +69,8 @@ class Affine:
         return Affine(np.vstack([self.coef, other.coef]), np.r_[self.intercept, other.intercept])
 
     def is_finite(self) -> bool:
-        return bool(np.isfinite(self.coef).all() and np.isfinite(self.intercept).all())
+        finite = np.isfinite(self.coef).tobytes() + np.isfinite(self.intercept).tobytes()
+        return 0 not in finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,8 +126,15 @@ def fit_in(fields: Mapping[str, Any]) -> Fit:
     return decode_fit(fields, parts, None, np.shape(fields["coef"])[1])
 
 
+def runs_of_rows(rows: int) -> list[slice]:
+    """Parts short enough that several passes over one find it in the cache."""
+    return [slice(first, first + _ROWS_IN_CACHE) for first in range(0, rows, _ROWS_IN_CACHE)]
+
+
 def least_of(values: NDArray[Scalar]) -> tuple[Ints, NDArray[Scalar]]:
     """argmin and min over the first axis. NumPy's argmin is slow across a short one."""
+    if values.shape[1] <= _FEW_ROWS:
+        return values.argmin(axis=0), np.minimum.reduce(values)
     labels, least = np.zeros(values.shape[1], np.int64), values[0]
     for k in range(1, len(values)):
         np.maximum(labels, (values[k] < least) * k, out=labels)
@@ -134,8 +149,8 @@ def of_labels(values: Floats, labels: Ints) -> Floats:
 
 def first_row_order(holds: Bools) -> Ints:
     """The modes in the order of the first row that each holds, with empty ones last."""
-    firsts = np.where(holds.any(axis=1), holds.argmax(axis=1), holds.shape[1])
-    return np.argsort(firsts, stable=True)
+    firsts = holds.argmax(axis=1).tolist()
+    return np.array(sorted(range(len(holds)), key=lambda k: (not holds[k, firsts[k]], firsts[k])))
 
 
 def sum_of_hinges(values: Floats, signs: Ints) -> Floats:

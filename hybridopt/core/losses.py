@@ -3,6 +3,8 @@
 import math
 from enum import Enum
 
+import numpy as np
+
 from hybridopt.core.types import Floats
 
 
@@ -21,7 +23,7 @@ class Loss(Enum):
         """Each row's loss, where no residual counts as larger than `cap`."""
         if self.power == 0:
             return (sizes > cap).astype(float)
-        return (sizes if cap == math.inf else sizes.clip(max=cap)) ** self.power
+        return (sizes if cap == math.inf else np.minimum(sizes, cap)) ** self.power
 
     def size_of(self, loss: float) -> float:
         """The residual that has this loss. A count has none."""

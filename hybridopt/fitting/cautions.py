@@ -9,11 +9,13 @@ import numpy as np
 from hybridopt.core import DATA_NOISE, Bools, Fit, Floats
 from hybridopt.core.box import radius_needed
 from hybridopt.fitting.start import START_OPTIONS, begin, begin_with_heuristic
+from hybridopt.kernels.degeneracy import has_twin_modes, is_plainly_determined
 from hybridopt.problems import Problem, Score
 from hybridopt.tracking import LimitReached, Search
 
 _MOST_LISTED = 8
 _SAMPLE_ROWS = 256
+_MOST_COLUMNS_COMPILED = 32  # LAPACK is quicker on more
 
 
 def cautions(search: Search) -> tuple[str, ...]:
@@ -31,9 +33,9 @@ def cautions(search: Search) -> tuple[str, ...]:
 
 
 def _undetermined(problem: Problem, fit: Fit, scored: Score) -> Iterator[str]:
-    counted, labels = problem.weights > 0, scored.labels
     wanted = problem.X.shape[1] + problem.intercept
     if fit.signs is not None:
+        counted, labels = problem.weights > 0, scored.labels
         is_on = [(labels >> k) & 1 == 1 for k in range(len(fit.signs))]
         groups = [(k, counted & side) for k, on in enumerate(is_on) for side in (on, ~on)]
         ranks = [(k, _rank(problem, rows)) for k, rows in groups]
@@ -42,7 +44,7 @@ def _undetermined(problem: Problem, fit: Fit, scored: Score) -> Iterator[str]:
     short = [(k, rank) for k, rank in ranks if rank < wanted]
     if not short:
         return
-    if (reachable := _rank(problem, counted)) < wanted:
+    if (reachable := _rank(problem, problem.weights > 0)) < wanted:
         yield (
             f"the data have too few rows or dependent columns: they determine {reachable} of a "
             f"mode's {wanted} coefficients"
@@ -60,10 +62,14 @@ def _undetermined(problem: Problem, fit: Fit, scored: Score) -> Iterator[str]:
 
 
 def _ranks_of_modes(problem: Problem, modes: int, scored: Score) -> Iterator[int]:
-    counted = problem.weights > 0
-    # Each costs a pass over the labels, and a cover may have as many modes as rows.
-    for k in range(min(modes, 10**8 // len(counted))):
-        yield _rank(problem, counted & (scored.labels == k))
+    X, weights, labels = problem.X, problem.weights, np.ascontiguousarray(scored.labels, np.int64)
+    is_narrow = X.shape[1] <= _MOST_COLUMNS_COMPILED
+    # Each may cost a pass over the labels, and a cover may have as many modes as rows.
+    for k in range(min(modes, 10**8 // len(labels))):
+        if is_narrow and is_plainly_determined(X, weights, labels, k, problem.intercept):
+            yield X.shape[1] + problem.intercept
+        else:
+            yield _rank(problem, (weights > 0) & (labels == k))
 
 
 def _rank(problem: Problem, chosen: Bools) -> int:
@@ -86,7 +92,7 @@ def _fewer_fit(search: Search, fit: Fit, scored: Score) -> bool:
     problem = search.problem
     if problem.modes == 1:
         return False
-    if fit.signs is None and np.bincount(scored.labels, minlength=problem.modes).min() == 0:
+    if fit.signs is None and np.count_nonzero(np.bincount(scored.labels)) < problem.modes:
         return True
     if not (search.is_exact_fit or _has_twins(problem, fit, scored)):
         return False
@@ -107,15 +113,12 @@ def _fewer_fit(search: Search, fit: Fit, scored: Score) -> bool:
 
 def _has_twins(problem: Problem, fit: Fit, scored: Score) -> bool:
     """Whether two modes agree on one's rows, or the hinges and the affine part are dependent."""
-    some = slice(None, None, len(problem.y) // _SAMPLE_ROWS + 1)
-    X, labels = problem.X[some], scored.labels[some]
-    values = fit.modes(X)
-    close = 1e-6 * float(np.ptp(problem.y[some]))
-    if fit.signs is not None:
-        return _are_dependent(np.maximum(values[1:], 0.0), X, close)
-    gaps = np.abs(values - values[labels, np.arange(len(labels))]) > close
-    owns = labels == np.arange(problem.modes)[:, None]
-    return bool(np.count_nonzero(~(gaps @ owns.T) & owns.any(axis=1)) > owns.any(axis=1).sum())
+    X, y, step = problem.X, problem.y, len(problem.y) // _SAMPLE_ROWS + 1
+    if fit.signs is None:
+        modes = map(np.ascontiguousarray, (fit.modes.coef, fit.modes.intercept))
+        return has_twin_modes(X, y, np.ascontiguousarray(scored.labels, np.int64), step, *modes)
+    hinges = np.maximum(fit.modes(X[::step])[1:], 0.0)
+    return _are_dependent(hinges, X[::step], 1e-6 * float(np.ptp(y[::step])))
 
 
 def _are_dependent(hinges: Floats, X: Floats, close: float) -> bool:

@@ -13,13 +13,14 @@ from hybridopt.tracking import Search
 def fit_modes(design: Design, labels: Ints) -> Floats:
     """The best theta for each mode's rows. A mode with none copies one that has some."""
     theta = np.zeros((design.modes, len(design.limit)))
-    is_used = np.zeros(design.modes, bool)
+    is_counted, empty = design.weights > 0, []
     for mode in range(design.modes):
-        rows = np.flatnonzero((labels == mode) & (design.weights > 0))
-        is_used[mode] = len(rows) > 0
-        if is_used[mode]:
+        if len(rows := ((labels == mode) & is_counted).nonzero()[0]):
             theta[mode] = fit_mode(design, rows)
-    theta[~is_used] = theta[is_used.argmax()]
+        else:
+            empty.append(mode)
+    if 0 < len(empty) < design.modes:
+        theta[empty] = theta[min(set(range(design.modes)).difference(empty))]
     return theta
 
 

@@ -18,18 +18,32 @@ from hybridopt.tracking import Search
 START_OPTIONS = {"heuristic_start": True}
 
 _BOX_ROOM = 3.0
+_SAMPLE_ROWS = 2000
+# A design of more entries takes so long that a time limit must be able to stop it.
+_MOST_ENTRIES_AT_ONCE = 5_000_000
 
 
 def begin(search: Search) -> Design:
     """Make the design, and offer one least-squares mode so that no limit leaves us empty-handed."""
-    design = make_design(search.problem, search.settings.box)
+    problem, radius = search.problem, search.settings.box
+    if problem.X.size > _MOST_ENTRIES_AT_ONCE:
+        _offer_one_mode(search, make_design(problem, radius, step=_sample_step(*problem.X.shape)))
+        return make_design(problem, radius, check_time=search.budget.check_time)
+    design = make_design(problem, radius)
     _offer_one_mode(search, design)
     return design
 
 
+def _sample_step(rows: int, columns: int) -> int:
+    return rows // (_SAMPLE_ROWS + 20 * columns) + 1
+
+
 def _offer_one_mode(search: Search, design: Design) -> None:
     theta = np.zeros((design.modes, len(design.limit)))
-    least_squares(kernel_data(design), np.flatnonzero(design.weights), theta[0])
+    rows = design.weights.nonzero()[0]
+    if design.modes > 1:  # it will hardly stay the best fit, so a sample will do
+        rows = rows[:: _sample_step(len(rows), len(design.limit))].copy()
+    least_squares(kernel_data(design), rows, theta[0])
     if design.is_hinged:
         search.offer(Fit(design.to_data(theta), signs=np.ones(design.modes - 1, np.int64)))
         return

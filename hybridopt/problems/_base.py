@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hybridopt.core import Fit, InputError, Loss, compensated, exact, limits, validation
-from hybridopt.core.fit import decode_fit, of_labels
+from hybridopt.core.fit import decode_fit, of_labels, runs_of_rows
 from hybridopt.core.losses import LOSSES
 from hybridopt.core.types import Bools, Floats, Ints
 
@@ -19,6 +19,7 @@ from hybridopt.core.types import Bools, Floats, Ints
 Finding = tuple[str, str | None]
 
 BY_LABEL = "each row is charged under the mode of its label"
+_ROWS_JOINED = 64
 
 
 class Problem:
@@ -123,12 +124,15 @@ class Problem:
     @functools.cached_property
     def _largest(self) -> tuple[Floats, float]:
         """The largest size in each column, and in y."""
-        columns = [np.abs(column).max() for column in self.X.T]  # NumPy is slow along the rows
-        return np.array(columns), float(np.abs(self.y).max())
+        return _largest_sizes(self.X), float(_largest_sizes(self.y[:, None])[0])
+
+    @functools.cached_property
+    def _total_weight(self) -> float:
+        return float(np.add.reduce(self.weights))
 
     @property
     def _loss(self) -> Loss:
-        return LOSSES[validation.as_choice("loss", self.loss, tuple(LOSSES))]
+        return LOSSES.get(self.loss) or LOSSES[validation.as_choice("loss", self.loss, [*LOSSES])]
 
     # What the searches and the models need to know
 
@@ -167,7 +171,10 @@ class Problem:
         return labels, np.where(labels < 0, np.inf, sizes)
 
     def _total_loss(self, sizes: Floats) -> float:
-        return float((self.weights * self._loss.of(sizes, self._cap)).sum())
+        total = 0.0
+        for rows in runs_of_rows(len(sizes)):
+            total += np.add.reduce(self.weights[rows] * self._loss.of(sizes[rows], self._cap))
+        return float(total)
 
     def _objective(
         self, fit: Fit, labels: Ints, sizes: Floats, total_loss: float
@@ -248,6 +255,17 @@ def first_rows(is_wrong: Bools) -> str | None:
         return None
     more = f" and {count - 1} more" if count > 1 else ""
     return f"row {is_wrong.argmax() + 1} (counting from 1){more}"
+
+
+def _largest_sizes(table: Floats) -> Floats:
+    """In each column. NumPy is slow along short rows, so those are joined into long ones."""
+    rows, width = table.shape
+    joined = rows - rows % _ROWS_JOINED if rows > 2 * _ROWS_JOINED else 0
+    if joined:
+        long = table[:joined].reshape(-1, _ROWS_JOINED * width)
+        extremes = long.max(axis=0).reshape(-1, width), long.min(axis=0).reshape(-1, width)
+        table = np.concatenate([*extremes, table[joined:]])
+    return np.asarray(np.maximum.reduce(np.abs(table)))
 
 
 def _as_weights(weights: ArrayLike | None, rows: int) -> Floats:

@@ -9,6 +9,8 @@ from hybridopt.core import EPS, SCORE_ACCURACY, Affine, Fit, Floats, Ints, Loss
 from hybridopt.core.rounding import LARGEST_FORGIVEN, middle, typical_deviation
 from hybridopt.problems._base import Problem
 
+_FIRST_ROWS = 1000
+
 
 @dataclass(frozen=True, eq=False)
 class Score:
@@ -33,10 +35,12 @@ class Score:
         problem = self._problem
         if problem._loss is Loss.L0:
             return self.objective == 0
-        counted = np.where(problem.weights > 0, self.residuals, 0.0)
-        if counted.max() > LARGEST_FORGIVEN * problem._largest[1]:  # the usual, quick answer
+        forgivable = LARGEST_FORGIVEN * problem._largest[1]
+        worst = self.residuals[:_FIRST_ROWS].argmax()
+        if self.residuals[worst] > forgivable and problem.weights[worst] > 0:  # the usual answer
             return False
-        return bool((counted <= self._forgiven).all())
+        counted = np.where(problem.weights > 0, self.residuals, 0.0)
+        return bool(counted.max() <= forgivable and (counted <= self._forgiven).all())
 
     @property
     def _forgiven(self) -> Floats:
@@ -62,31 +66,35 @@ def _needs_more_digits(
 ) -> bool:
     """Whether plain arithmetic may have moved the cost by more than `accuracy`, or a row's side."""
     columns, target = problem._largest
-    terms = np.abs(fit.modes.coef) @ columns + np.abs(fit.modes.intercept)
-    size = float(terms.max() if fit.signs is None else terms.sum()) + target
+    terms = (np.abs(fit.modes.coef) @ columns + np.abs(fit.modes.intercept)).tolist()
+    size = (max(terms) if fit.signs is None else sum(terms)) + target
     error = (len(columns) + 2 + (0 if fit.signs is None else len(terms))) * EPS * size
     if problem._edge < np.inf and np.abs(residual - problem._edge).min() <= error:
         return True
     if (loss := problem._loss) is Loss.L0:
         return False
-    moved = loss.power * error * loss.size_of(float(problem.weights.sum()))
+    moved = loss.power * error * loss.size_of(problem._total_weight)
     return bool(moved > accuracy * loss.size_of(cost))
 
 
-def residual_rounding(problem: Problem, modes: Affine) -> Floats:
+def residual_rounding(problem: Problem, modes: Affine, rows: Ints | slice = slice(None)) -> Floats:
     """By mode and row, the largest residual that rounding explains.
 
     Storing the data and the coefficients rounds each term once. Fitting rounds more often, but on
     centred data. A mode carries the rounding of all its rows, so a row at the centre shares it.
     """
     X, y, some = problem.X, problem.y, slice(None, None, len(problem.y) // 1000 + 1)
-    stored = modes.magnitude(X)
-    stored += np.abs(y)
-    fitted = stored
-    if problem.intercept:
-        y, X = y - middle(y[some]), X - [middle(column) for column in X[some].T]
-        fitted = np.abs(modes.coef) @ np.abs(X).T + np.abs(y)
-    shared = np.array([[middle(sizes)] for sizes in fitted[:, some]]) + typical_deviation(y[some])
+    x_centre = [middle(column) * problem.intercept for column in X[some].T]
+    y_centre = middle(y[some]) * problem.intercept
+
+    def centred(part: Ints | slice) -> Floats:
+        sizes = np.abs(modes.coef) @ np.abs(X[part] - x_centre).T
+        return np.asarray(sizes + np.abs(y[part] - y_centre))
+
+    stored = modes.magnitude(X[rows])
+    stored += np.abs(y[rows])
+    fitted = centred(rows) if problem.intercept else stored
+    shared = np.array([[middle(sizes)] for sizes in centred(some)]) + typical_deviation(y[some])
     forgiven: Floats = EPS * (stored + 8 * (fitted + shared))
     # The cap keeps a fit with wild coefficients from excusing its own error.
     largest = problem._largest[1]

@@ -76,13 +76,14 @@ class PWAProblem(Problem):
         """The gate's labels must be the same however its sums are rounded."""
         if (gate := fit.gate) is None or not gate.is_finite():
             return None
-        if np.count_nonzero(gate.coef) > np.count_nonzero(gate.coef[:, self.split_on]):
+        unseen = len(self.split_on) < self.X.shape[1]
+        if unseen and np.count_nonzero(gate.coef) > np.count_nonzero(gate.coef[:, self.split_on]):
             return None
         values = gate(self.X)
         error = 0.5 * (len(self.split_on) + 1) * EPS * gate.magnitude(self.X)
         labels = least_of(-values)[0]
-        contenders = np.count_nonzero(values + error >= (values - error).max(axis=0))
-        smallest = np.bincount(labels, minlength=self.modes).min()
+        contenders = np.count_nonzero(values + error >= np.maximum.reduce(values - error))
+        smallest = np.bincount(labels, minlength=self.modes).min() if self.min_size else 0
         if contenders == len(labels) and smallest >= self.min_size:
             return labels, of_labels(fit.modes.distances(self.X, self.y), labels)
         return None
@@ -90,7 +91,7 @@ class PWAProblem(Problem):
     def _in_stable_order(self, fit: Fit, labels: Ints) -> tuple[Fit, Ints]:
         assert fit.gate is not None
         order = first_row_order(labels == np.arange(self.modes)[:, None])
-        return Fit(fit.modes.reordered(order), fit.gate.reordered(order)), np.argsort(order)[labels]
+        return Fit(fit.modes.reordered(order), fit.gate.reordered(order)), order.argsort()[labels]
 
     def _rescored(self, fit: Fit, labels: Ints, *, is_free: bool) -> tuple[Fraction, Finding]:
         return self._summed_exactly(BY_LABEL, lambda r: (self._exact_sizes(fit, r, labels), True))

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hybridopt.core import Bools, Fit, Floats, Ints, compensated, exact, validation
-from hybridopt.core.fit import first_row_order, least_of, of_labels
+from hybridopt.core import Affine, Bools, Fit, Floats, Ints, compensated, exact, validation
+from hybridopt.core.fit import first_row_order, least_of, of_labels, runs_of_rows
 from hybridopt.core.rounding import LARGEST_FORGIVEN
 from hybridopt.problems._base import BY_LABEL, Finding, Problem
 from hybridopt.problems._scoring import residual_rounding
@@ -50,8 +50,12 @@ class SwitchingProblem(Problem):
         return {"modes": self.modes, "loss": self.loss, "intercept": self.intercept}
 
     def _residuals(self, fit: Fit) -> tuple[Ints, Floats]:
-        sizes = fit.modes.distances(self.X, self.y)
-        return least_of(sizes) if fit.labels is None else (fit.labels, of_labels(sizes, fit.labels))
+        if fit.labels is not None:
+            return fit.labels, of_labels(fit.modes.distances(self.X, self.y), fit.labels)
+        labels, sizes = np.empty(len(self.y), np.int64), np.empty(len(self.y))
+        for rows in runs_of_rows(len(labels)):
+            labels[rows], sizes[rows] = least_of(fit.modes.distances(self.X[rows], self.y[rows]))
+        return labels, sizes
 
     def _precise_residuals(self, fit: Fit, labels: Ints) -> tuple[Ints, Floats]:
         if fit.labels is not None:
@@ -62,14 +66,33 @@ class SwitchingProblem(Problem):
         """Rows that several modes fit equally well, to rounding, take the lowest number."""
         if self.modes == 1:
             return fit, labels
-        sizes = fit.modes.distances(self.X, self.y)
-        sizes -= sizes.min(axis=0)
-        holds = sizes <= 2 * LARGEST_FORGIVEN * self._largest[1]
-        if np.count_nonzero(holds) > len(labels):
-            sizes = np.abs(compensated.residuals(fit.modes, self.X, self.y))
-            holds = sizes <= sizes.min(axis=0) + residual_rounding(self, fit.modes)
-        order = first_row_order(holds & (holds.sum(axis=0) == 1))
-        return Fit(fit.modes.reordered(order)), least_of(~holds[order])[0]
+        # Copies of a mode would tie on every row, and ties are slow to settle.
+        keys = list(zip(map(bytes, fit.modes.coef), fit.modes.intercept.tolist(), strict=True))
+        distinct = list(dict.fromkeys(keys))
+        if len(distinct) == len(keys):
+            holds = self._closest_to_rounding(fit.modes)
+        else:
+            originals = fit.modes.reordered(np.array([keys.index(key) for key in distinct]))
+            holds = self._closest_to_rounding(originals)[[distinct.index(key) for key in keys]]
+        has_ties = np.count_nonzero(holds) > len(labels)
+        order = first_row_order(holds & _is_alone(holds) if has_ties else holds)
+        labels = np.empty_like(labels)
+        for rows in runs_of_rows(len(labels)):
+            labels[rows] = least_of(~holds[:, rows].take(order, axis=0))[0]
+        return Fit(fit.modes.reordered(order)), labels
+
+    def _closest_to_rounding(self, modes: Affine) -> Bools:
+        """By mode and row."""
+        holds = np.empty((len(modes.coef), len(self.y)), bool)
+        for rows in runs_of_rows(len(self.y)):
+            sizes = modes.distances(self.X[rows], self.y[rows])
+            sizes -= np.minimum.reduce(sizes)
+            np.less_equal(sizes, 2 * LARGEST_FORGIVEN * self._largest[1], out=holds[:, rows])
+        if np.count_nonzero(holds) > len(self.y):
+            near = np.flatnonzero(~_is_alone(holds))
+            sizes = np.abs(compensated.residuals(modes, self.X[near], self.y[near]))
+            holds[:, near] = sizes <= sizes.min(axis=0) + residual_rounding(self, modes, near)
+        return holds
 
     def _rescored(self, fit: Fit, labels: Ints, *, is_free: bool) -> tuple[Fraction, Finding]:
         if not is_free:
@@ -91,3 +114,8 @@ class SwitchingProblem(Problem):
     @classmethod
     def _predict(cls, fit: Fit, X: Floats) -> Floats:
         return fit.modes(X).T
+
+
+def _is_alone(holds: Bools) -> Bools:
+    """For each row, whether just one mode holds it."""
+    return np.asarray(holds.sum(axis=0, dtype=np.int16) == 1)

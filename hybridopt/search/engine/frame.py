@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hybridopt.core import EPS, Design, Floats, Ints
+from hybridopt.core.fit import runs_of_rows
 from hybridopt.enumeration import row_sets
 from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.kernels.data import Data
+from hybridopt.kernels.triangles import divide
 from hybridopt.search.engine.mode_sums import BLOCK, sum_runs
+from hybridopt.search.engine.placing import capped_mean, place, whiten
 from hybridopt.tracking import Bound
 
-# Whitening amplifies rounding by its condition number, which this ridge keeps below about 1e4.
-_RIDGE = 1e-8
 # Repeats slow only the branching on rows, which large data hardly reach.
 _MOST_ROWS_MERGED = 20_000
 
@@ -62,7 +63,7 @@ class Frame:
         return np.ascontiguousarray(self.origin + theta @ self.mixing)
 
     def from_design(self, theta: Floats) -> Floats:
-        return np.asarray(np.linalg.solve(self.mixing.T, (theta - self.origin).T).T, np.float64)
+        return mixed_like(theta - self.origin, self.mixing)
 
     def from_user(self, cost: float) -> float:
         return max(cost / self.design.cost_scale - self.fixed_cost, 0.0)
@@ -73,22 +74,31 @@ class Frame:
 
 def whitening(columns: Floats) -> tuple[Floats, Floats]:
     """A lower triangular T that makes the rows of T @ columns orthonormal, and its inverse."""
-    gram = columns @ columns.T / max(columns.shape[1], 1)
-    root = np.linalg.cholesky(gram + _RIDGE * (np.trace(gram) or 1.0) * np.eye(len(gram)))
-    return np.tril(np.linalg.inv(root)), np.asarray(root, np.float64)
+    gram = columns @ columns.T
+    mixing, inverse = np.empty(gram.shape), np.empty(gram.shape)
+    whiten(gram, columns.shape[1], mixing, inverse)
+    return mixing, inverse
+
+
+def mixed_like(theta: Floats, mixing: Floats) -> Floats:
+    """The coefficients of the same functions on the columns after a lower triangular `mixing`."""
+    mixed = np.array(theta, order="C")
+    divide(mixed.reshape(-1, len(mixing)), mixing)
+    return mixed
 
 
 def entry_error_of(mixing: Floats, inverse: Floats, shift: float = 0.0) -> float:
     """The relative error of `mixing @ a`, and of a shift of y by coefficients of norm `shift`."""
-    gain = (np.linalg.norm(mixing) + 2 * shift) * np.linalg.norm(inverse)
-    return float((len(mixing) + 3) * EPS * gain)
+    return (len(mixing) + 3) * EPS * (_norm(mixing) + 2 * shift) * _norm(inverse)
+
+
+def _norm(entries: Floats) -> float:
+    return math.hypot(*entries.ravel().tolist())
 
 
 def typical_size(values: Floats) -> float:
     """The mean size, with gross values capped; 1 if most are zero."""
-    sizes = np.sort(np.abs(values))
-    cap = 4 * sizes[3 * len(sizes) // 4] if len(sizes) else 0.0
-    return float(np.minimum(sizes, cap).mean()) if cap else 1.0
+    return capped_mean(np.abs(values))
 
 
 def make_frame(design: Design, modes: Floats | None = None, room: float = 1.0) -> Frame:
@@ -103,36 +113,36 @@ def make_frame(design: Design, modes: Floats | None = None, room: float = 1.0) -
     A, y = design.basis.matrix, design.y
     p, n = A.shape
     mixing, inverse = whitening(A)
-    some = slice(None, None, n // 1000 + 1)
-    around = (mixing @ (A @ y)) @ mixing / max(n, 1)
-    typical = typical_size(y[some] - around @ A[:, some])
-    for mode in () if modes is None else modes:
-        size = typical_size(y[some] - mode @ A[:, some])
-        if size < 1e-3 * typical or design.epsilon < math.inf:
-            around, typical = mode, size
-    floor = design.epsilon if design.epsilon < 1e3 * typical else 0.0
-    unit = room * max(typical, floor)
-    mixing, inverse = mixing * unit, inverse / unit
-    origin = around + mixing.sum(axis=0) / 3 * (design.epsilon < math.inf)
+    data, origin = kernel_data(design), np.empty(p)
+    modes = np.empty((0, p)) if modes is None else np.ascontiguousarray(modes)
+    place(data, A @ y, modes, room, mixing, inverse, origin)
     values = np.empty((p + 2, n))
-    np.matmul(mixing, A, out=values[:p])
-    np.subtract(y, origin @ A, out=values[p])
+    for rows in runs_of_rows(n):
+        np.matmul(mixing, A[:, rows], out=values[:p, rows])
+        np.subtract(y[rows], origin @ A[:, rows], out=values[p, rows])
     values[p + 1] = design.weights
-    entry_error = entry_error_of(mixing, inverse, float(np.linalg.norm(origin)))
-    return Frame(design, kernel_data(design), values, mixing, origin, entry_error, fixed_cost)
+    entry_error = entry_error_of(mixing, inverse, _norm(origin))
+    return Frame(design, data, values, mixing, origin, entry_error, fixed_cost)
 
 
 def _reduced(design: Design) -> tuple[Design, float]:
     """Leave out the rows whose columns are all zero, and merge repeated rows into weights."""
     fixed_cost = 0.0
-    if not design.basis.intercept and (is_zero := ~design.basis.matrix.any(axis=0)).any():
+    A = design.basis.matrix
+    if np.count_nonzero(A[0]) < A.shape[1] and (is_zero := ~A.any(axis=0)).any():
         sizes = np.abs(design.y[is_zero])
         losses = design.loss.of(sizes, design.epsilon)
         fixed_cost = float(design.weights[is_zero] @ losses) * (1 - len(sizes) * EPS)
         design = on_rows(design, np.flatnonzero(~is_zero))
-    if len(design.y) <= _MOST_ROWS_MERGED:
+    if len(design.y) <= _MOST_ROWS_MERGED and _has_repeats(design.y):
         first, position = row_sets.distinct_columns(np.vstack([design.basis.matrix, design.y]))
         if len(first) < len(position):
             weights = np.bincount(position, design.weights).astype(np.float64)
             design = replace(on_rows(design, first), weights=weights)
     return design, fixed_cost
+
+
+def _has_repeats(values: Floats) -> bool:
+    ranked = values.copy()
+    ranked.sort()
+    return bool(np.count_nonzero(ranked[1:] == ranked[:-1]))
