@@ -7,35 +7,50 @@ u.r - (A u).t. With A u = 0 that bounds every step; in a box, the last term has 
 import numpy as np
 
 from hybridopt.core.types import Floats, Floats2D, Ints
-from hybridopt.kernels.compiler import kernel
+from hybridopt.kernels.compiler import kernel, summing_loop
 from hybridopt.kernels.data import EPS, Data
 from hybridopt.kernels.elimination import independent_columns
 from hybridopt.kernels.random import uniform
 from hybridopt.kernels.vectors import add_scaled, dot, gather
 
 
+@summing_loop
+def _mass_below(values: Floats, masses: Floats, limit: float) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        mass = masses[i]
+        total += mass if values[i] < limit else 0.0
+    return total
+
+
 @kernel
 def _weighted_quantile(values: Floats, masses: Floats, items: Ints, needed: float) -> int:
-    """The item at which the mass of the lowest `values` reaches `needed`. Reorders `items`."""
-    low, high = 0, len(items) - 1
-    while low < high:
-        middle = (low + high) // 2
-        items[middle], items[high] = items[high], items[middle]
-        pivot, split, mass = items[high], low, 0.0
-        for i in range(low, high):
-            if values[items[i]] < values[pivot]:
-                mass += masses[items[i]]
-                items[i], items[split] = items[split], items[i]
-                split += 1
-        items[high], items[split] = items[split], items[high]
-        if mass >= needed and split > low:
-            high = split - 1
-        elif mass + masses[pivot] >= needed or split == high:
-            return int(pivot)
-        else:
-            needed -= mass + masses[pivot]
-            low = split + 1
-    return int(items[low])
+    """The item at which the mass of the lowest `values` reaches `needed`. Overwrites all three."""
+    count, item = len(items), -1
+    while count > 0:
+        count, at = count - 1, count // 2
+        pivot, own, item = values[at], masses[at], items[at]
+        values[at], masses[at], items[at] = values[count], masses[count], items[count]
+        below = _mass_below(values[:count], masses, pivot)
+        is_lower, kept = below >= needed, 0
+        if not is_lower:
+            needed -= below + own
+        for i in range(count if needed > 0.0 else 0):  # no branch on the data, which is random
+            value, to = values[i], np.uint64(kept)
+            values[to], masses[to], items[to] = value, masses[i], items[i]
+            kept += (value < pivot) == is_lower
+        count = kept
+    return int(item)
+
+
+@summing_loop
+def _pull(dual: Floats, edge: Floats) -> tuple[float, float]:
+    """Their product, and the size of its terms."""
+    total = size = 0.0
+    for i in range(len(dual)):
+        total += dual[i] * edge[i]
+        size += abs(dual[i] * edge[i])
+    return total, size
 
 
 @kernel
@@ -61,29 +76,25 @@ def simplex(
     pulls = np.zeros(p)
     for iteration in range(200 * p + 1):
         for i in range(count):
-            dual[i] = w[i] if residual[i] >= 0.0 else -w[i]
+            dual[i] = w[i] * (2 * (residual[i] >= 0.0) - 1)
         for k in range(p):
             if basis[k] >= 0:
                 dual[basis[k]] = 0.0
         leaving, steepest, excess = -1, 1e-13, 0.0
         for k in range(p):
-            pulls[k] = dot(dual, tableau[k])
+            pulls[k], length = _pull(dual, tableau[k])
             gain = abs(pulls[k]) - (w[basis[k]] if basis[k] >= 0 else 0.0)
-            if gain > 0.0:
-                length = 0.0
-                for i in range(count):
-                    length += abs(dual[i] * tableau[k, i])
-                if gain > steepest * length:
-                    leaving, steepest, excess = k, gain / length, gain
+            if gain > steepest * length:
+                leaving, steepest, excess = k, gain / length, gain
         if leaving < 0 or iteration == 200 * p:
             break
-        crossings = 0
+        crossings, edge, pull = 0, tableau[leaving], pulls[leaving]
         for i in range(count):
-            if dual[i] * tableau[leaving, i] * pulls[leaving] > 0.0:
-                lengths[i] = abs(residual[i] / tableau[leaving, i])
-                masses[i] = 2.0 * abs(w[i] * tableau[leaving, i])
-                items[crossings] = i
-                crossings += 1
+            items[np.uint64(crossings)] = i
+            crossings += dual[i] * edge[i] * pull > 0.0
+        for at in range(crossings):
+            row = np.uint64(items[at])
+            lengths[at], masses[at] = abs(residual[row] / edge[row]), 2.0 * abs(w[row] * edge[row])
         entering = _weighted_quantile(lengths, masses, items[:crossings], excess)
         pivot = tableau[leaving, entering]
         for i in range(count):

@@ -17,11 +17,7 @@ import numpy as np
 from hybridopt.core.types import Floats, Floats2D, Ints
 from hybridopt.kernels.compiler import inlined, kernel
 from hybridopt.kernels.data import EPS, L2
-from hybridopt.search.cones.nonnegative import (
-    independence,
-    nonnegative_absolute,
-    nonnegative_squares,
-)
+from hybridopt.search.cones.nonnegative import independence, nonnegative_squares
 
 # A direction this many times its error is known well enough to tell which way it pulls.
 _CLEARLY_SEEN = 30.0
@@ -156,45 +152,6 @@ def _system_of(
     noise[size - 1] = (error + rows.entry_error) * math.sqrt(square)
     noise[size - 1] += noise[0] * rows.entry_error / (error + rows.tie)
     return system, noise
-
-
-@kernel
-def absolute_bound(rows: HingeRows, cones: Floats2D, decided: Ints, z: Floats) -> float:
-    """The same for absolute loss, from the decided rows themselves.
-
-    A generator u gives the column max(0, u). Since the affine part is free, max(0, -u) allows the
-    same fits. We take the smaller, because the larger may differ from u by less than its error.
-    """
-    table, p, last = rows.table, rows.table.shape[1] - 3, len(z)
-    system, w, noise = (
-        np.zeros((last + 1, len(decided))),
-        np.empty(len(decided)),
-        np.zeros(last + 1),
-    )
-    for i, row in enumerate(decided):
-        w[i], system[last, i] = table[row, p + 1], table[row, p]
-        noise[last] += rows.entry_error * w[i] * (abs(table[row, p]) + table[row, p + 2])
-        for k in range(p):
-            system[k, i] = table[row, k]
-            noise[k] += rows.tie * w[i] * table[row, p + 2]
-    is_flipped = np.zeros(last, np.bool_)
-    for j in range(p, last):
-        cone, excess = cones[j // p - 1], 0.0
-        for i, row in enumerate(decided):
-            system[j, i] = lean_of(rows, row, cone, j % p)
-            excess += w[i] * system[j, i]
-        is_flipped[j] = excess > 0.0
-        for i, row in enumerate(decided):
-            system[j, i] = cone[p * p] * max(-system[j, i] if is_flipped[j] else system[j, i], 0.0)
-            if system[j, i] != 0.0:
-                noise[j] += rows.tie * w[i] * table[row, p + 2]
-    bound = nonnegative_absolute(system, w, noise, min(rows.entry_error / rows.tie, 1.0), p, z)
-    for j in range(p, last):
-        if is_flipped[j]:
-            cone = cones[j // p - 1]
-            for k in range(p):
-                z[k] -= cone[p * p] * z[j] * cone[j % p * p + k]
-    return bound
 
 
 @kernel

@@ -13,9 +13,9 @@ import numpy as np
 from hybridopt.core.types import Floats, Floats2D, Ints
 from hybridopt.kernels.compiler import entry, kernel
 from hybridopt.kernels.data import L2
+from hybridopt.search.cones.absolute import absolute_bound
 from hybridopt.search.cones.bounds import (
     HingeRows,
-    absolute_bound,
     cost_on,
     lean_of,
     retire_decided,
@@ -69,7 +69,7 @@ def search_cones(
         if rows.loss == L2:
             bound = squared_bound(rows, cones, factor, len(ids) - active, z)
         else:
-            bound = absolute_bound(rows, cones, ids[active:], z)
+            bound = absolute_bound(rows, cones, ids, active, z)
             cursor[st.WORK] += 5 * len(z) ** 2 * len(ids)
         costs[depth, st.BOUND] = max(costs[depth, st.BOUND], bound)
         if costs[depth, st.BOUND] >= cutoff:
@@ -77,7 +77,7 @@ def search_cones(
 
         for hinge in range(hinges):
             scratch.found[hinge] = cones[hinge, p * p]
-        room = cutoff - bound
+        room = cutoff - (bound if rows.loss == L2 else 0.0)  # less the decided rows' cost
         is_better = cost_on(rows, cones, z, ids[:active], room, scratch.theta) < room
         if active == 0:
             scratch.report[REPORTED] = costs[depth, st.BOUND]

@@ -110,21 +110,26 @@ def independence(system: Floats2D, noise: Floats, free: int, z: Floats) -> Float
 
 @kernel
 def nonnegative_absolute(
-    system: Floats2D, w: Floats, noise: Floats, rounded: float, free: int, z: Floats
+    system: Floats2D, w: Floats, sides: Floats, noise: Floats, rounded: float, free: int, z: Floats
 ) -> float:
     """The same for the loss sum w |residual|, with `noise` summed in the same way.
 
     Take multipliers |u| <= w whose product with each free column is 0, and with each other one at
     most 0. Then every allowed fit costs at least u . (target - fit) >= u . target. The share
     `rounded` of a column's noise is our own rounding; the rest only decides what is a tie.
+
+    A row whose side is 1 or -1 pays only for a residual of that sign, which its multiplier must
+    then have too.
     """
     last, count = len(system) - 1, len(w)
-    total = count + 2 * (last - free)
+    total = count + 2 * (last - free) + 1
     columns, target, weights = np.zeros((last, total)), np.zeros(total), np.ones(total)
-    weights[:count], target[:count] = w, system[last]
+    target[:count], tilts = system[last], np.empty(count)
     masses, weight = np.zeros(last + 1), 1e-300
     for i in range(count):
         weight += w[i]
+        tilts[i] = 0.5 * sides[i] * w[i]  # max(0, r) is (|r| + r) / 2
+        weights[i] = w[i] - abs(tilts[i])
         for j in range(last + 1):
             masses[j] += w[i] * abs(system[j, i])
     work, errors, shares = system[:free].copy(), np.empty(free), np.empty(free)
@@ -143,6 +148,8 @@ def nonnegative_absolute(
             target[at + 1] = _LARGEST_TERM * masses[last]
         if is_used:
             add_scaled(columns[j, :count], 1.0 / masses[j], system[j])
+        columns[j, -1] = dot(tilts, columns[j])
+    target[-1] = 1e3 * _LARGEST_TERM * masses[last]  # too far to reach, so this row is linear
 
     best, tableau, trial = 0.0, np.empty((last, total)), np.empty(last)
     step, dual, counted = np.empty(last), np.empty(total), _counted_weights(w, np.zeros(count))
@@ -163,6 +170,9 @@ def nonnegative_absolute(
                 dual[basis[k]] -= dot(edges[k], trial)
         for j in range(last):
             trial[j] = step[j] / masses[j] if step[j] > 0.0 or (j < free and step[j] < 0.0) else 0.0
+        for i in range(count):
+            dual[i] += tilts[i]
+            dual[i] = dual[i] if dual[i] * sides[i] >= 0.0 else 0.0
         bound = _dual_bound(system, w, masses, noise, rounded, free, dual[:count], trial)
         if bound >= best:
             best, z[:] = bound, trial
