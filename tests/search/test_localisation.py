@@ -10,13 +10,14 @@ from hybridopt.core.fit import Affine
 from hybridopt.fitting.start import begin
 from hybridopt.kernels.alternation import alternate
 from hybridopt.search.assign.bounds import Region
-from hybridopt.search.assign.driver import Assignments
 from hybridopt.search.cells.driver import frame_for_modes
 from hybridopt.search.engine.schedule import Steps, interleave
-from hybridopt.search.engine.walk import Walk
-from hybridopt.search.localise.contraction import Anchor
-from hybridopt.search.localise.driver import blocks_around, localising
+from hybridopt.search.localise import blocks
+from hybridopt.search.localise.anchor import Anchor
+from hybridopt.search.localise.contraction import contract, region_around
+from hybridopt.search.localise.driver import localising
 from hybridopt.search.localise.gains import Pairs, bound_gains
+from hybridopt.search.localise.stand_ins import stand_ins_for
 from tests import oracle
 from tests.cases import planted
 from tests.search.harness import cells_alone, new_search, offer_theta, run_alone
@@ -47,13 +48,13 @@ def test_contraction_never_loses_a_better_fit(modes):
     shrunk = 0
     for seed in range(20 * modes):
         search, frame, best, optimum, theta = near_the_optimum(seed, modes)
-        anchor, least = Anchor(frame, theta), frame.from_user(best.objective)
-        region = anchor.region()
-        if region is None or anchor.cost < least * (1 + 1e-7):
+        anchor, least = Anchor(search, frame, theta), frame.from_user(best.objective)
+        if not anchor.is_distinct or anchor.cost < least * (1 + 1e-7):
             continue
+        region = region_around(anchor)
         if np.linalg.norm(np.einsum("kjm,km->kj", region.root, optimum - theta)) > region.radius:
             continue
-        remainder = anchor.contract(search, region, anchor.cost)
+        remainder = contract(anchor, region, anchor.cost)
         assert remainder.bound <= least
         assert (remainder.lower <= optimum).all()
         assert (optimum <= remainder.upper).all()
@@ -68,8 +69,8 @@ def test_the_bound_on_a_gain_holds_at_every_move(seed):
     rng = np.random.default_rng(seed)
     own, rival = sorted(rng.normal(size=2) * 10 ** rng.uniform(-2, 1, 2), key=abs)
     moves = 10 ** rng.uniform(-2, 1, (1, 2))
-    residuals, labels = np.array([[own], [rival]]), np.array([0])
-    pairs, lost = Pairs(np.ones((3, 1)), residuals, labels, np.array([1]), moves), np.zeros((2, 2))
+    sizes = np.array([[abs(own - rival), abs(own + rival), *moves[0]]])
+    pairs, lost = Pairs(np.ones((3, 1)), np.array([1]), sizes), np.zeros((2, 2))
     constant = bound_gains(pairs, rng.choice([0.25, 1.0]), lost)
     x, y = (grid.ravel() for grid in np.meshgrid(*np.linspace(-moves[0], moves[0], 201).T))
     delta = np.array([y + x, y - x]) / 2
@@ -80,23 +81,35 @@ def test_the_bound_on_a_gain_holds_at_every_move(seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
-@pytest.mark.parametrize("count", [1, 2, 5])
-def test_blocks_never_clear_a_region_that_leaves_out_a_better_fit(seed, count):
+@pytest.mark.parametrize(("rows", "batch", "slack"), [(250, 999, 0), (50, 999, 0), (30, 9, 1e9)])
+def test_blocks_never_clear_a_region_that_leaves_out_a_better_fit(
+    seed, rows, batch, slack, monkeypatch
+):
     search, frame, best, optimum, _ = near_the_optimum(seed)
     theta = optimum + 0.002 * np.random.default_rng(seed).normal(size=optimum.shape)
     offer_theta(search, frame.design, frame.to_design(theta))
-    anchor = Anchor(frame, theta)
+    anchor, cutoff = Anchor(search, frame, theta), frame.from_user(search.cutoff())
     root = np.tile(np.eye(theta.shape[1]), (2, 1, 1))
     region = Region(theta, root, 0.99 * np.linalg.norm(theta - optimum))
-    tree = Assignments(search, frame, region, blocks_around(frame, anchor, count))
-    walk = Walk(
-        tree,
-        on_progress=lambda _: None,
-        is_moot=lambda _: tree.has_escaped or search.budget.nodes > 10**5,
+    monkeypatch.setattr(blocks, "_ROWS_A_BATCH", batch)
+    monkeypatch.setattr(blocks, "_SLACK", slack)
+    stand_ins, bounds = stand_ins_for(anchor)[: 2 * bool(slack)], [0.0]
+    outside = blocks.Outside(
+        anchor, region, stand_ins, cutoff, bounds.append, lambda: search.budget.nodes > 10**4
     )
-    interleave(search, [walk])
-    is_cleared = walk.is_complete and not tree.has_escaped
-    assert not is_cleared or search.objective <= best.objective * (1 + 1e-6)
+    outside._rows = outside._fewest_rows = rows
+    interleave(search, [Steps(outside.by_stand_ins()), Steps(outside.by_blocks())])
+    assert max(bounds) <= frame.from_user(best.objective)
+
+
+@pytest.mark.parametrize("count", [1, 2, 7])
+def test_batches_share_out_the_rows(count):
+    search = new_search(planted("switching", 1001, 1))
+    frame = frame_for_modes(search, begin(search))
+    batches = [blocks._batch_of(frame, at, count) for at in range(count)]
+    rows = np.concatenate([batch.design.rows for batch in batches])
+    assert sorted(rows) == list(range(1001))
+    assert np.array_equal(np.hstack([batch.values for batch in batches]), frame.values[:, rows])
 
 
 def localise_from(theta, search, design):
@@ -119,6 +132,9 @@ def test_localisation_alone_ends_at_the_optimum(modes):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_many_blocks_agree_with_cells(seed):
+def test_many_blocks_agree_with_cells(seed, monkeypatch):
+    monkeypatch.setattr(blocks, "_ROWS_A_BATCH", 3000)
+    if seed % 2:
+        monkeypatch.setattr("hybridopt.search.localise.stand_ins._MOST_MONOMIALS", 0)
     problem = planted("switching", 20_000, 1, noise=0.3, seed=seed)
     oracle.check_proof(problem, ho.solve(problem, "localise"), cells_alone(problem).objective)

@@ -39,12 +39,16 @@ def test_threads_never_change_the_optimum(kind, loss, modes, eager_threads):
     assert eager_threads
 
 
-def test_threads_share_the_blocks(eager_threads):
+@pytest.mark.parametrize("batch", [3000, 30_000])
+def test_threads_share_the_blocks(batch, eager_threads, monkeypatch):
+    monkeypatch.setattr("hybridopt.search.localise.stand_ins._MOST_MONOMIALS", 0)
+    monkeypatch.setattr("hybridopt.search.localise.blocks._ROWS_A_BATCH", batch)
+    monkeypatch.setattr("hybridopt.search.engine.parts._WORK_A_PART", 1e5)
     problem = planted("switching", 30_000, 2, noise=0.5, seed=1)
     oracle.check_proof(
         problem, ho.solve(problem, threads=3), ho.solve(problem, "cells", threads=1).objective
     )
-    assert eager_threads
+    assert eager_threads or batch < 30_000
 
 
 def test_one_thread_repeats_exactly():

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.core.types import Floats, Floats2D, Floats3D, Ints
 from hybridopt.kernels.compiler import entry, kernel
 from hybridopt.kernels.data import Data
 from hybridopt.search.assign import factors as fa
@@ -26,7 +26,9 @@ _MOST_WINDOWS = 512
 class Blocks(NamedTuple):
     edges: Ints  # block b is the positions edges[b]..edges[b + 1] - 1, its best rows last
     thresholds: Floats
+    stand_ins: Floats3D  # groups of further rows for every block; each group takes one label
     entry_error: float
+    is_whole: bool  # the only block is the problem itself, and the cutoff is its threshold
 
 
 @entry
@@ -43,10 +45,10 @@ def search_assignments(
 ) -> int:
     """Discard nodes that reach the cutoff or their block's threshold, or lie in the region.
 
-    A leaf of the only block is a LEAF. One of several has ESCAPED the region, or if there is no
+    A leaf of the whole problem is a LEAF. One of a block has ESCAPED the region, or if there is no
     region, it lowers the block's threshold, which so ends as a bound on the block.
     """
-    cursor, is_whole = stack.cursor, len(blocks.thresholds) == 1
+    cursor, is_whole = stack.cursor, blocks.is_whole
     cursor[st.WORK] = cursor[st.NODES] = 0
     while cursor[st.WORK] < work and cursor[st.NODES] < nodes:
         option = next_child(stack, cutoff if is_whole else np.inf)
@@ -57,6 +59,12 @@ def search_assignments(
         records, inverses = stack.sums[depth], stack.cells[depth]
         if node[st.KIND] == st.ROOTS:
             node[st.GROUP], node[st.ACTIVE] = option, blocks.edges[option + 1]
+        elif node[st.LEVEL] < len(blocks.stand_ins):
+            group, size = blocks.stand_ins[node[st.LEVEL]], len(data.A) + 1
+            for at in range(group.shape[1]):
+                fa.add_row(records[option], group, at, scratch.work[0, :size])
+            node[st.LEVEL] += 1
+            cursor[st.WORK] += 15 * size * size
         else:
             node[st.ACTIVE] -= 1
             table.masks[node[st.ACTIVE]] = 1 << option
@@ -64,7 +72,7 @@ def search_assignments(
         limit = cutoff if is_whole else blocks.thresholds[node[st.GROUP]]
         if not _propagate(data, blocks, region, table, stack, scratch, limit):
             continue
-        is_leaf = node[st.ACTIVE] == blocks.edges[node[st.GROUP]]
+        is_leaf = node[st.CHILDREN] == 0 and node[st.ACTIVE] == blocks.edges[node[st.GROUP]]
         if is_whole and is_leaf:
             bound = costs[st.SPENT]
             for k in range(len(records)):
@@ -129,6 +137,7 @@ def _propagate(
     modes, begin, active = len(records), blocks.edges[node[st.GROUP]], node[st.ACTIVE]
     stop, row = blocks.edges[node[st.GROUP] + 1], scratch.work[0]
     end, quiet, has_moved = active, 0, True
+    is_group_next = node[st.LEVEL] < len(blocks.stand_ins)
     best, best_mask, dearest, radius, firm = 0, 0, -1.0, 0.0, 0
     for window in range(_MOST_WINDOWS + 1):
         if has_moved:
@@ -156,7 +165,7 @@ def _propagate(
         is_enough = quiet > 0 and (firm < modes or dearest > radius * radius / 8)
         # Later rows tell less, so they are worth a look only once the modes are well known.
         is_enough |= quiet >= min(active - begin, WINDOW + 2 * (stop - active))
-        if firm == 0 or is_enough or window == _MOST_WINDOWS:
+        if is_group_next or firm == 0 or is_enough or window == _MOST_WINDOWS:
             break
         end = active if end <= begin else min(end, active)
         start = max(begin, end - WINDOW)
@@ -184,6 +193,7 @@ def _propagate(
     node[st.ACTIVE], node[st.KIND] = active, st.ROW
     if active > begin:
         swap(values, ids, masks, best, active - 1)
+    if active > begin or is_group_next:
         for label in range(modes + 1):
             # Empty modes are alike, so a row may open only the first.
             is_spare = 0 < label < modes and records[label - 1, fa.COUNT] == 0.0

@@ -6,6 +6,7 @@ import numpy as np
 
 from hybridopt.core import Floats, Ints
 from hybridopt.search.assign.bounds import Region
+from hybridopt.search.assign.closest import row_costs
 from hybridopt.search.assign.descent import Blocks, search_assignments
 from hybridopt.search.assign.factors import COUNT
 from hybridopt.search.engine import REPORTED, Frame, Tree, Walker, new_walker
@@ -25,6 +26,7 @@ class Assignments(Tree):
         frame: Frame,
         region: Region | None = None,
         blocks: tuple[Ints, Ints, Floats] | None = None,
+        stand_ins: Floats | None = None,
     ) -> None:
         """Fits in `region` are left out. `blocks` is an order of the rows, edges and thresholds."""
         super().__init__(search, frame)
@@ -32,7 +34,8 @@ class Assignments(Tree):
         self._region = region or Region(np.zeros((modes, p)), np.zeros((modes, p, p)), 0.0)
         self._order = None if blocks is None else blocks[0]
         edges, thresholds = (np.array([0, n]), np.zeros(1)) if blocks is None else blocks[1:]
-        self._blocks = Blocks(edges, thresholds, frame.entry_error)
+        groups = np.empty((0, 0, 0)) if stand_ins is None else stand_ins
+        self._blocks = Blocks(edges, thresholds, groups, frame.entry_error, blocks is None)
         self.has_escaped = False
 
     def start(self) -> Walker:
@@ -68,7 +71,8 @@ class Assignments(Tree):
             return float(walker.scratch.report[REPORTED])
         if outcome == st.ESCAPED:
             self.has_escaped = True
-            offer_polished(self.search, self.frame, self.frame.to_design(theta))
+            if len(walker.table.ids):  # stand-ins alone say little about a fit
+                offer_polished(self.search, self.frame, self.frame.to_design(theta))
             return 0.0
         return math.inf
 
@@ -78,16 +82,10 @@ def by_what_they_tell(frame: Frame, theta: Floats) -> Ints:
 
     Such a row forces its label soonest. Only the best of many rows are worth sorting.
     """
-    Z, y, w = frame.values[:-2], frame.values[-2], frame.values[-1]
-    closest = np.abs(y - theta[0] @ Z)
-    second = np.inf if len(theta) > 1 else closest
-    for mode in theta[1:]:
-        sizes = np.abs(y - mode @ Z)
-        second = np.minimum(second, np.maximum(closest, sizes))
-        closest = np.minimum(closest, sizes)
-    tells = np.sqrt(w) * second
+    costs, tells = np.empty((2, len(frame.design.y)))
+    row_costs(frame.values, theta, costs, tells)
     if len(tells) <= _MOST_ROWS_SORTED:
-        return np.argsort(tells)
+        return tells.argsort()
     is_best = tells > np.quantile(tells[:: len(tells) // 1000], 0.9)
     best = np.flatnonzero(is_best)
     return np.concatenate([np.flatnonzero(~is_best), best[np.argsort(tells[best])]])
@@ -98,4 +96,4 @@ def deal(ranked: Ints, count: int) -> tuple[Ints, Ints]:
     rounds = -(-len(ranked) // count)
     places = np.arange(rounds * count).reshape(rounds, count).T.ravel()
     sizes = (len(ranked) - np.arange(count) - 1) // count + 1
-    return ranked[places[places < len(ranked)]], np.r_[0, np.cumsum(sizes)]
+    return ranked[places[places < len(ranked)]], np.concatenate([[0], sizes.cumsum()])

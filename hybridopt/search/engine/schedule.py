@@ -4,9 +4,10 @@ Kernels run with no lock. Everything else, such as offering a fit, happens under
 counted, in estimated nanoseconds, and never timed, so a solve on one thread repeats exactly.
 """
 
+import itertools
 import math
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 
 from hybridopt.core import Status, clock
 from hybridopt.tracking import LimitReached, Search
@@ -71,12 +72,48 @@ class Steps(Activity):
 
     def claim(self, work: int) -> Job | None:
         try:
-            while self._current.is_finished:
+            while True:
+                if not self._current.is_finished and (job := self._current.claim(work)):
+                    return job
+                if not self._current.is_finished:
+                    return None
                 self._current = next(self._steps)
         except StopIteration as stop:
             self._verdict = stop.value
             return None
-        return self._current.claim(work)
+
+
+class SideBySide(Activity):
+    """Activities that must all be conclusive. One more is begun whenever a thread has no work."""
+
+    def __init__(self, activities: Iterator[Activity]) -> None:
+        self._waiting, self._begun = activities, list[Activity]()
+        self._verdict: bool | None = None
+
+    @property
+    def is_finished(self) -> bool:
+        return self._verdict is not None
+
+    @property
+    def is_conclusive(self) -> bool:
+        return bool(self._verdict)
+
+    def claim(self, work: int) -> Job | None:
+        for activity in itertools.chain(self._begun.copy(), self._begin()):
+            if job := activity.claim(work):
+                return job
+            if activity.is_finished and not activity.is_conclusive:
+                self._verdict = False
+                return None
+            if activity.is_finished:
+                self._begun.remove(activity)
+        self._verdict = None if self._begun else True
+        return None
+
+    def _begin(self) -> Iterator[Activity]:
+        for activity in self._waiting:
+            self._begun.append(activity)
+            yield activity
 
 
 class WhileWaiting(Activity):

@@ -6,23 +6,23 @@ mode, which within the region is at most c + delta' M delta (`gains.py`). While 
 positive definite, that confines every better fit to a new ellipsoid, in which fewer rows can gain.
 """
 
+import functools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from hybridopt.core import EPS, Floats
-from hybridopt.core.fit import least_of
+from hybridopt.core import Floats
 from hybridopt.search.assign.bounds import Region
 from hybridopt.search.cells.remainder import Remainder
-from hybridopt.search.engine import Frame
-from hybridopt.search.localise.gains import Pairs, bound_gains, keep_gaining
-from hybridopt.tracking import Search
+from hybridopt.search.engine.parts import for_each, row_parts
+from hybridopt.search.localise import gains
+from hybridopt.search.localise.anchor import Anchor
+from hybridopt.search.localise.gains import Pairs
 
 _SAMPLE_ROWS = 2000
-_LEAST_SEPARATION = 30  # in units of the mean squared residual
 # Each round keeps at least this much of G, and this much is set aside for the fit's own rounding.
-_LEAST_KEPT, _SET_ASIDE = 0.1, 1e-3
+_LEAST_KEPT, SET_ASIDE = 0.1, 1e-3
 # G has a condition number below 1e8, so rounding in the small matrices is far within this factor.
 _MARGIN = 1.001
 
@@ -36,120 +36,101 @@ class _Ellipsoid:
     equivalent: float
 
     def half_widths(self) -> Floats:
-        return _MARGIN * np.sqrt(self.square * np.diag(self.inverse))
+        return _MARGIN * np.sqrt(self.square * self.inverse.diagonal())
+
+    def gaining(self, pairs: Pairs) -> Pairs:
+        """Those of the pairs that can gain in it. The others are overwritten."""
+        kept = gains.keep_gaining(pairs, self.inverse, self.square)
+        return Pairs(pairs.values, pairs.keys[:kept].copy(), pairs.sizes[:kept].copy())
 
 
-class Anchor:
-    """A switching fit under squared loss, with the metric of each mode's rows."""
+def region_around(anchor: Anchor, enough: float = math.inf) -> Region:
+    """A region that blocks of rows can reach, and if possible one that will shrink.
 
-    def __init__(self, frame: Frame, theta: Floats) -> None:
-        self._frame, self.theta = frame, theta
-        Z, y, w = frame.values[:-2], frame.values[-2], frame.values[-1]
-        roots = np.sqrt(w)
-        self._residuals = theta @ Z
-        self._residuals -= y
-        self._residuals *= roots
-        self._labels, self.own = least_of(np.abs(self._residuals))
-        self.cost = float(self.own @ self.own)
-        self._error = frame.moment_error + len(y) * EPS
-        grams, gradients, held = [], [], np.empty(Z.shape)
-        for k in range(len(theta)):
-            np.multiply(Z, roots * (self._labels == k), out=held)
-            gram = held @ held.T
-            grams.append(gram - self._error * np.trace(gram) * np.eye(len(gram)))
-            gradients.append(held @ self._residuals[k])
-        self._grams, self._gradient = np.array(grams), np.concatenate(gradients)
-        self._metric = np.zeros((theta.size, theta.size))
-        for at, gram in zip(range(0, theta.size, len(Z)), grams, strict=True):
-            self._metric[at : at + len(Z), at : at + len(Z)] = gram
-        self._size = _MARGIN * math.sqrt(abs(np.trace(self._metric)) + w @ np.square(y))
-
-    def separation(self) -> float:
-        """The least, over the modes, of their rows' mean squared residual under the next best."""
-        some = slice(None, None, len(self.own) // _SAMPLE_ROWS + 1)
-        second = np.sort(np.square(self._residuals[:, some]), axis=0)[1]
-        totals, counts = np.bincount(self._labels[some], second), np.bincount(self._labels[some])
-        return float((totals[counts > 0] / counts[counts > 0]).min())
-
-    def region(self) -> Region | None:
-        """A region that blocks of rows can reach, and if possible one that will shrink.
-
-        There is none unless the modes have full rank and lie well apart beside the noise.
-        """
-        spectrum = np.linalg.eigvalsh(self._metric)
-        if not spectrum[0] > 1e-8 * spectrum[-1]:
-            return None
-        rows, step = len(self.own), len(self.own) // _SAMPLE_ROWS + 1
-        separation, noise = self.separation(), self.cost / rows
-        if separation < _LEAST_SEPARATION * noise:
-            return None
-        # With D = move^2 rows / size, a typical row's residual can move by `move`.
-        smallest = 4 * noise * rows / self.theta.size
-        square = max(0.05 * separation * rows / self.theta.size, smallest)
-        pairs, inverse = self._pairs(step), _inverse(self._metric)
-        while square > smallest:
-            pairs = _within(pairs, _Ellipsoid(inverse, square, square))
-            shrunk = self._shrink(pairs, 0.0, copies=step)
-            if shrunk is not None and shrunk.equivalent < 0.7 * square:
-                break
+    The anchor's modes must be distinct. A squared radius of `enough` would need no blocks.
+    """
+    (modes, p), rows = anchor.theta.shape, len(anchor.labels)
+    # With D = move^2 rows / size, a typical row's residual can move by `move`.
+    smallest = 4 * anchor.cost / anchor.theta.size
+    usual = max(0.05 * anchor.separation * rows / anchor.theta.size, smallest)
+    if enough < usual or (enough < 10 * usual and _seems_to_shrink(anchor, enough)):
+        square = enough
+    else:
+        square = usual
+        while square > smallest and not _seems_to_shrink(anchor, square):
             square = max(square / 2.5, smallest)
-        roots = np.linalg.cholesky(self._grams).transpose(0, 2, 1)
-        return Region(self.theta.copy(), roots.copy(), math.sqrt(square) / _MARGIN)
-
-    def contract(self, search: Search, region: Region, cutoff: float) -> Remainder | None:
-        """None if no fit in the region beats the cutoff."""
-        square = (region.radius * _MARGIN) ** 2
-        current = _Ellipsoid(_inverse(self._metric), square, square)
-        halves = current.half_widths()
-        # The frame's rounding moves the norm of the residuals by at most this, in the region.
-        drift = (
-            2 * self._frame.entry_error * self._size * (1 + np.abs(self.theta).sum() + halves.sum())
-        )
-        # 2 g . delta >= -g' G^-1 g / s - s delta' G delta. The gradient g is 0 but for rounding.
-        pull = self._gradient @ current.inverse @ self._gradient / _SET_ASIDE
-        base = self.cost * (1 - self._error) - 2 * float(pull)
-        excess = (math.sqrt(cutoff) + drift) ** 2 - base
-        pairs, bound = self._pairs(1), 0.0
-        while (shrunk := self._shrink(pairs := _within(pairs, current), excess)) is not None:
-            search.budget.check_time()
-            if shrunk.square <= 0:
-                return None
-            least = math.sqrt(max(base + excess - shrunk.square, 0.0)) - drift
-            bound = max(bound, max(least, 0.0) ** 2)
-            halves = np.minimum(halves, shrunk.half_widths())
-            if shrunk.equivalent >= 0.93 * current.equivalent:
-                break
-            current = shrunk
-        halves = halves.reshape(self.theta.shape) + 1e-15 * np.abs(self.theta)
-        allowed = self._labels == np.arange(len(self.theta))[:, None]
-        allowed.T.flat[pairs.keys] = True
-        return Remainder(min(bound, cutoff), self.theta - halves, self.theta + halves, allowed)
-
-    def _pairs(self, step: int) -> Pairs:
-        """Every `step`th row with each of its rivals."""
-        modes, rows = len(self.theta), np.arange(0, len(self.own), step)
-        keys = ((self._labels[::step, None] + np.arange(1, modes)) % modes).ravel()
-        keys += np.repeat(rows * modes, modes - 1)
-        moves = np.full((len(keys), 2), np.inf)
-        return Pairs(self._frame.values, self._residuals, self._labels, keys, moves)
-
-    def _shrink(self, pairs: Pairs, excess: float, copies: int = 1) -> _Ellipsoid | None:
-        """Where a fit must lie to cost less than F + `excess`. Lower rates keep more of G."""
-        for steepest in (1.0, 0.5, 0.25):
-            lost = np.zeros(self._metric.shape)
-            constant = _MARGIN * copies * bound_gains(pairs, steepest, lost)
-            kept = (1 - _SET_ASIDE) * self._metric - _MARGIN * copies * lost
-            if np.linalg.eigvalsh(kept - _LEAST_KEPT * self._metric)[0] > 0:
-                inverse, square = _inverse(kept), excess + constant
-                widening = float(np.vdot(inverse, self._metric)) / len(kept)
-                return _Ellipsoid(inverse, square, square * widening)
-        return None
+    root = np.linalg.cholesky(anchor.metric).T
+    roots = np.array([root[k * p : (k + 1) * p, k * p : (k + 1) * p] for k in range(modes)])
+    return Region(anchor.theta, roots, math.sqrt(square))
 
 
-def _inverse(matrix: Floats) -> Floats:
-    return np.asarray(np.linalg.inv(matrix), np.float64)
+def _seems_to_shrink(anchor: Anchor, square: float) -> bool:
+    step = len(anchor.labels) // _SAMPLE_ROWS + 1
+    pairs = _pairs(anchor, slice(None, None, step), _Ellipsoid(anchor.inverse, square, square))
+    shrunk = _shrink(anchor, [pairs], 0.0, copies=step)
+    return shrunk is not None and shrunk.equivalent < 0.7 * square
 
 
-def _within(pairs: Pairs, ellipsoid: _Ellipsoid) -> Pairs:
-    kept = keep_gaining(pairs, ellipsoid.inverse, ellipsoid.square)
-    return pairs._replace(keys=pairs.keys[:kept], moves=pairs.moves[:kept])
+def contract(anchor: Anchor, region: Region, cutoff: float) -> Remainder | None:
+    """None if no fit in the region beats the cutoff."""
+    search, theta, square = anchor.search, anchor.theta, (region.radius * _MARGIN) ** 2
+    current = _Ellipsoid(anchor.inverse, square, square)
+    halves = current.half_widths()
+    # The frame's rounding moves the norm of the residuals by at most this, in the region.
+    reach = 1 + float(np.abs(theta).sum() + halves.sum())
+    drift = 2 * anchor.frame.entry_error * _MARGIN * anchor.norm * reach
+    # 2 g . delta >= -g' G^-1 g / s - s delta' G delta. The gradient g is 0 but for rounding.
+    base = anchor.cost * (1 - anchor.error) - 2 * anchor.pull / SET_ASIDE
+    excess, bound = (math.sqrt(cutoff) + drift) ** 2 - base, 0.0
+    parts = row_parts(len(anchor.labels), len(theta) * (20 + theta.shape[1] ** 2))
+    pairs = for_each(search, lambda rows: _pairs(anchor, rows, current), parts)
+    while (shrunk := _shrink(anchor, pairs, excess)) is not None:
+        if shrunk.square <= 0:
+            return None
+        least = math.sqrt(max(base + excess - shrunk.square, 0.0)) - drift
+        bound = max(bound, max(least, 0.0) ** 2)
+        halves = np.minimum(halves, shrunk.half_widths())
+        if shrunk.equivalent >= 0.93 * current.equivalent:
+            break
+        current = shrunk
+        pairs = for_each(search, current.gaining, pairs)
+    halves = halves.reshape(theta.shape) + 1e-15 * np.abs(theta)
+    allowed = anchor.labels == np.arange(len(theta))[:, None]
+    for part in pairs:
+        allowed[part.keys & gains.MODE_MASK, part.keys >> 2 * gains.MODE_BITS] = True
+    return Remainder(min(bound, cutoff), theta - halves, theta + halves, allowed)
+
+
+def _pairs(anchor: Anchor, rows: slice, ellipsoid: _Ellipsoid) -> Pairs:
+    """These rows, each with the rivals under which it can gain. The ellipsoid's metric is G."""
+    start, stop, step = rows.indices(len(anchor.labels))
+    theta, most = anchor.theta, len(range(start, stop, step)) * (len(anchor.theta) - 1)
+    # By Gershgorin's theorem, no eigenvalue of a mode's block is larger.
+    widest = np.abs(ellipsoid.inverse).sum(axis=1).reshape(theta.shape).max(axis=1)
+    widest *= _MARGIN * ellipsoid.square
+    pairs = Pairs(anchor.frame.values, np.empty(most, np.int64), np.empty((most, 4)))
+    count = gains.list_pairs(pairs, theta, anchor.labels, start, stop, step, widest)
+    return ellipsoid.gaining(Pairs(pairs.values, pairs.keys[:count], pairs.sizes[:count]))
+
+
+def _shrink(
+    anchor: Anchor, pairs: list[Pairs], excess: float, copies: int = 1
+) -> _Ellipsoid | None:
+    """Where a fit must lie to cost less than F + `excess`. Lower rates keep more of G."""
+    metric, factor = anchor.metric, _MARGIN * copies
+    for steepest in (1.0, 0.5, 0.25):
+        constant, kept = 0.0, (1 - SET_ASIDE) * metric
+        bound_part = functools.partial(_gains, steepest, len(metric))
+        for gain, lost in for_each(anchor.search, bound_part, pairs):
+            constant += factor * gain
+            kept -= factor * lost
+        if np.linalg.eigvalsh(kept - _LEAST_KEPT * metric)[0] > 0:
+            inverse, square = np.asarray(np.linalg.inv(kept), np.float64), excess + constant
+            widening = float(np.vdot(inverse, metric)) / len(kept)
+            return _Ellipsoid(inverse, square, square * widening)
+    return None
+
+
+def _gains(steepest: float, size: int, pairs: Pairs) -> tuple[float, Floats]:
+    lost = np.zeros((size, size))
+    return gains.bound_gains(pairs, steepest, lost), lost

@@ -1,35 +1,45 @@
-"""Proving a switching fit in time linear in the rows: deal with the fits near it, then the rest.
-
-Deal the rows into blocks, and give each a threshold so that these add up to the fit's cost. Any
-better fit is below the threshold on some block. So if, on each block, all such fits lie in a region
-around ours, then so does every better fit. A block is a small problem, whatever the number of rows.
-"""
+"""Proving a switching fit in time linear in the rows: the fits near it, then the rest."""
 
 import math
-from collections.abc import Generator
 
-import numpy as np
-
-from hybridopt.core import EPS, Floats, Ints
-from hybridopt.search.assign.bounds import Region
-from hybridopt.search.assign.driver import Assignments, by_what_they_tell, deal
+from hybridopt.core import Fit
 from hybridopt.search.cells.driver import ModeCells
 from hybridopt.search.engine import Frame, Walk
 from hybridopt.search.engine.heuristics import best_modes
-from hybridopt.search.engine.schedule import MILLISECOND, Activity, Until
-from hybridopt.search.localise.contraction import Anchor
+from hybridopt.search.engine.schedule import Until
+from hybridopt.search.localise.anchor import Anchor
+from hybridopt.search.localise.blocks import Outside, Proof
+from hybridopt.search.localise.contraction import SET_ASIDE, contract, region_around
+from hybridopt.search.localise.stand_ins import stand_ins_for
 from hybridopt.tracking import Search
 
 _FEW_ROWS = 20
+_MOST_REFITS = 50
 
 
-def localising(search: Search, frame: Frame) -> Generator[Activity, None, bool]:
+def localising(search: Search, frame: Frame) -> Proof:
     """Start again whenever the fit gets clearly better, and wait for that if it has no region."""
     while True:
+        anchor = _settled_anchor(search, frame)
         attempt = _Attempt(search, frame)
-        if (yield from attempt.steps()):
+        if anchor.is_distinct and (yield from attempt.steps(anchor)):
             return True
         yield Until(attempt.is_outdated)
+
+
+def _settled_anchor(search: Search, frame: Frame) -> Anchor:
+    """The best fit, refitted until its gradient takes little of the gap."""
+    anchor = first = Anchor(search, frame, frame.from_design(best_modes(search, frame.design)))
+    for _ in range(_MOST_REFITS):
+        negligible = 0.1 * SET_ASIDE * search.settings.gap * anchor.cost
+        if not anchor.is_distinct or anchor.pull <= negligible:
+            break
+        if not (refitted := anchor.refitted()).cost < anchor.cost:
+            break
+        anchor = refitted
+    if anchor is not first:
+        search.offer(Fit(frame.design.to_data(frame.to_design(anchor.theta))))
+    return anchor
 
 
 class _Attempt:
@@ -40,87 +50,36 @@ class _Attempt:
     def is_outdated(self) -> bool:
         return self._search.objective < 0.98 * self._cost
 
-    def steps(self) -> Generator[Activity, None, bool]:
+    def steps(self, anchor: Anchor) -> Proof:
         search, frame = self._search, self._frame
-        anchor = Anchor(frame, frame.from_design(best_modes(search, frame.design)))
-        search.budget.check_time()
-        if (region := anchor.region()) is None:
-            return False
-        cutoff = frame.from_user(search.cutoff())
-        remainder = anchor.contract(search, region, cutoff)
+        cutoff, stand_ins = frame.from_user(search.cutoff()), stand_ins_for(anchor)
+        # If each mode takes its own stand-ins, they cost the cutoff within this squared radius.
+        is_complete = len(stand_ins) == len(anchor.theta)
+        enough = 1.05 * cutoff / stand_ins[:, -1].min() if is_complete else math.inf
+        region = region_around(anchor, float(enough))
+        remainder = contract(anchor, region, cutoff)
         self._inside = cutoff if remainder is None else remainder.bound
-        if not (yield from self._clear_outside(anchor, region)):
+        outside = Outside(anchor, region, stand_ins, cutoff, self._prove_outside, self.is_outdated)
+        is_cleared = region.radius**2 > 0.99 * enough and (yield from outside.by_stand_ins())
+        if not (is_cleared or (yield from outside.by_blocks())):
             return False
         if remainder is None:
             return True
         # What is left of a region that did shrink hangs on a few rows.
-        has_shrunk = remainder.allowed.sum() - len(anchor.own) <= 2 * _FEW_ROWS
+        has_shrunk = remainder.allowed.sum() - len(anchor.labels) <= 2 * _FEW_ROWS
         walk = Walk(
             ModeCells(search, frame, few_rows=_FEW_ROWS if has_shrunk else 0, within=remainder),
-            on_progress=lambda walk: self._prove(inside=min(walk.bound, cutoff)),
+            on_progress=lambda walk: self._prove_inside(min(walk.bound, cutoff)),
             is_moot=lambda _: self.is_outdated(),
         )
         yield walk
         return walk.is_complete
 
-    def _clear_outside(self, anchor: Anchor, region: Region) -> Generator[Activity, None, bool]:
-        count, most = _block_counts(anchor, region)
-        while not self.is_outdated():
-            blocks = blocks_around(self._frame, anchor, count)
-            tree = Assignments(self._search, self._frame, region, blocks)
-            patience = 8 * _usual_work(anchor) if count < most else math.inf
-            yield (walk := self._block_walk(tree, blocks[2], patience))
-            if tree.has_escaped:
-                count = most = max(1, count // 3)
-            elif walk.is_complete:
-                return True
-            else:
-                count = min(4 * count, most)
-        return False
+    def _prove_inside(self, bound: float) -> None:
+        self._inside = max(self._inside, bound)
+        self._prove_outside(0.0)
 
-    def _block_walk(self, tree: Assignments, thresholds: Floats, patience: float) -> Walk:
-        """It gives up at more than `patience` work a block."""
-        count, blocks_done = len(thresholds), 0
-
-        def on_progress(walk: Walk) -> None:
-            nonlocal blocks_done
-            is_done = walk.finished_roots(count)
-            blocks_done = int(is_done.sum())
-            # A fit outside the region costs at least the threshold on each block that is done.
-            proved = float(thresholds[is_done].sum()) * (1 - count * EPS)
-            if not tree.has_escaped:
-                self._prove(outside=walk.bound if count == 1 else proved)
-
-        def is_moot(walk: Walk) -> bool:
-            is_slow = walk.work > patience * (1 + blocks_done)
-            return tree.has_escaped or is_slow or self.is_outdated()
-
-        return Walk(tree, on_progress=on_progress, is_moot=is_moot)
-
-    def _prove(self, *, inside: float = 0.0, outside: float = 0.0) -> None:
-        self._inside, self._outside = max(self._inside, inside), max(self._outside, outside)
+    def _prove_outside(self, bound: float) -> None:
+        self._outside = max(self._outside, bound)
         least = min(self._inside, self._outside)
         self._search.prove(self._frame.as_bound(least, "a region, and blocks of rows outside it"))
-
-
-def _block_counts(anchor: Anchor, region: Region) -> tuple[int, int]:
-    """How many blocks to try first, and at most.
-
-    Lower thresholds prune sooner, but a block must have the rows to pin a fit into the region.
-    """
-    rows, size = len(anchor.own), anchor.theta.size
-    most = int(min(region.radius**2 * rows / (12 * size * anchor.cost), rows / (8 * size)))
-    return max(1, min(int(anchor.cost / (0.2 * anchor.separation())), most)), max(1, most)
-
-
-def _usual_work(anchor: Anchor) -> float:
-    """A block tries at least every way to give each mode its first p rows."""
-    modes, p = anchor.theta.shape
-    ways = math.lgamma(modes * p + 1) - modes * math.lgamma(p + 1) - math.lgamma(modes + 1)
-    return 5 * MILLISECOND + 3000 * math.exp(min(ways, 100))
-
-
-def blocks_around(frame: Frame, anchor: Anchor, count: int) -> tuple[Ints, Ints, Floats]:
-    """An order of the rows, the blocks' edges in it, and the anchor's cost on each block."""
-    order, edges = deal(by_what_they_tell(frame, anchor.theta), count)
-    return order, edges, np.add.reduceat(np.square(anchor.own)[order], edges[:-1])

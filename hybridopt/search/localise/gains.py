@@ -8,44 +8,76 @@ if they move by x and y, it gains at most (x - U)(V + y) or (y - V)(U + x).
 import math
 from typing import NamedTuple
 
-from hybridopt.core.types import Floats2D, Ints
+import numpy as np
+
+from hybridopt.core.types import Floats, Floats2D, Ints, Levels
 from hybridopt.kernels.compiler import entry, inlined, kernel
+
+MODE_BITS = 6
+MODE_MASK = (1 << MODE_BITS) - 1
 
 
 class Pairs(NamedTuple):
-    """Rows with a rival mode. Residuals and moves are times the root of the row's weight."""
+    """Rows with a rival mode. Sizes are times the root of the row's weight."""
 
     values: Floats2D  # the frame's
-    residuals: Floats2D  # (mode, row)
-    labels: Ints
-    keys: Ints  # row * modes + rival
-    moves: Floats2D  # (pair, 2): the largest x and y
+    keys: Ints  # the row, then its mode and the rival in MODE_BITS each
+    sizes: Floats2D  # (pair, 4): U, V, and the largest x and y
 
 
 @inlined
-def _sizes(pairs: Pairs, row: int, rival: int) -> tuple[float, float]:
-    own, other = pairs.residuals[pairs.labels[row], row], pairs.residuals[rival, row]
-    return abs(own - other), abs(own + other)
+def _unpacked(key: int, p: int) -> tuple[np.uint64, int, int]:
+    """The row, and where the coefficients of its mode and of the rival begin."""
+    own, rival = (key >> MODE_BITS) & MODE_MASK, key & MODE_MASK
+    return np.uint64(key >> 2 * MODE_BITS), own * p, rival * p
+
+
+@entry
+def list_pairs(
+    pairs: Pairs, theta: Floats2D, labels: Levels, start: int, stop: int, step: int, widest: Floats
+) -> int:
+    """List the pairs in a range of rows, but for those that plainly cannot gain; return how many.
+
+    The moves of the modes must have sum_k |delta_k|^2 / widest[k] <= 1.
+    """
+    values, keys, sizes = pairs
+    (modes, p), residuals, count = theta.shape, np.empty(len(theta)), 0
+    for row in range(start, stop, step):
+        at, own, length = np.uint64(row), labels[row], 0.0
+        for j in range(p):
+            length += values[j, at] ** 2
+        for k in range(modes):
+            residual = values[p, at]  # rounded exactly as for the anchor's labels
+            for j in range(p):
+                residual -= theta[k, j] * values[j, at]
+            residuals[k] = residual
+        for rival in range(modes):
+            u, v = abs(residuals[own] - residuals[rival]), abs(residuals[own] + residuals[rival])
+            if rival != own and min(u, v) ** 2 < length * (widest[own] + widest[rival]):
+                root = math.sqrt(values[p + 1, at])
+                keys[count] = (((row << MODE_BITS) | own) << MODE_BITS) | rival
+                sizes[count, 0], sizes[count, 1], sizes[count, 2:] = root * u, root * v, np.inf
+                count += 1
+    return count
 
 
 @entry
 def keep_gaining(pairs: Pairs, inverse: Floats2D, square: float) -> int:
     """Limit the moves to delta' inverse^-1 delta <= square; put the pairs that can gain first."""
-    values, _, labels, keys, moves = pairs
-    p, modes, kept = len(values) - 2, len(pairs.residuals), 0
+    values, keys, sizes = pairs
+    p, kept = len(values) - 2, 0
     for at in range(len(keys)):
-        row, rival = divmod(keys[at], modes)
-        a, b, apart, across = labels[row] * p, rival * p, 0.0, 0.0
+        (row, a, b), apart, across = _unpacked(keys[at], p), 0.0, 0.0
         for j in range(p):
             for m in range(p):
                 product = values[j, row] * values[m, row]
                 apart += product * (inverse[a + j, a + m] + inverse[b + j, b + m])
                 across += 2.0 * product * inverse[a + j, b + m]
         scale = square * values[p + 1, row]
-        x = min(moves[at, 0], math.sqrt(scale * (apart * 1.001 - across)))
-        y = min(moves[at, 1], math.sqrt(scale * (apart * 1.001 + across)))
-        u, v = _sizes(pairs, row, rival)
-        keys[kept], moves[kept, 0], moves[kept, 1] = keys[at], x, y
+        x = min(sizes[at, 2], math.sqrt(scale * (apart * 1.001 - across)))
+        y = min(sizes[at, 3], math.sqrt(scale * (apart * 1.001 + across)))
+        keys[kept], u, v = keys[at], sizes[at, 0], sizes[at, 1]
+        sizes[kept, 0], sizes[kept, 1], sizes[kept, 2], sizes[kept, 3] = u, v, x, y
         kept += not (x <= u and y <= v)
     return kept
 
@@ -78,11 +110,11 @@ def bound_gains(pairs: Pairs, steepest: float, lost: Floats2D) -> float:
     The rates are raised by Dinkelbach's iteration towards a constant of 0, but only up to where
     that would cost more, at a typical move, than it saves.
     """
-    values, _, labels, keys, moves = pairs
-    p, modes, total = len(values) - 2, len(pairs.residuals), 0.0
+    values, keys, sizes = pairs
+    p, total = len(values) - 2, 0.0
     for at in range(len(keys)):
-        row, rival = divmod(keys[at], modes)
-        (u, v), x, y = _sizes(pairs, row, rival), moves[at, 0], moves[at, 1]
+        row, a, b = _unpacked(keys[at], p)
+        u, v, x, y = sizes[at, 0], sizes[at, 1], sizes[at, 2], sizes[at, 3]
         typical = (x + y) / (2.0 * math.sqrt(len(lost))) + 1e-100
         alpha, beta = 0.5 + 0.5 * v / typical, 0.5 + 0.5 * u / typical
         share, gain, price = 1e-9, 0.0, 0.0
@@ -96,7 +128,7 @@ def bound_gains(pairs: Pairs, steepest: float, lost: Floats2D) -> float:
             if gain <= price or share == steepest:
                 break
         total += gain - price + 1e-12 * gain
-        a, b, weight = labels[row] * p, rival * p, share * values[p + 1, row]
+        weight = share * values[p + 1, row]
         for j in range(p):
             for m in range(p):
                 product = weight * values[j, row] * values[m, row]

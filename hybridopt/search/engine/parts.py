@@ -1,0 +1,38 @@
+"""A pass over many rows, in parts that share the threads and that a time limit can stop."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from hybridopt.core import clock
+from hybridopt.tracking import Search
+
+Part = TypeVar("Part")
+Outcome = TypeVar("Outcome")
+
+_WORK_A_PART = 1e7  # in nanoseconds
+
+
+def row_parts(rows: int, work_a_row: float) -> list[slice]:
+    size = max(int(_WORK_A_PART / work_a_row), 256)
+    return [slice(first, min(first + size, rows)) for first in range(0, rows, size)]
+
+
+def for_each(
+    search: Search, task: Callable[[Part], Outcome], parts: Sequence[Part]
+) -> list[Outcome]:
+    """The outcomes come in the order of the parts, so their sum does not depend on the threads."""
+    budget, threads, outcomes = search.budget, min(search.settings.threads, len(parts)), []
+    if threads <= 1:
+        for part in parts:
+            budget.check_time()
+            outcomes.append(task(part))
+        return outcomes
+    pool = ThreadPoolExecutor(threads, initializer=clock.adopt, initargs=(budget.clock,))
+    try:
+        for outcome in pool.map(task, parts):
+            budget.check_time()
+            outcomes.append(outcome)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return outcomes
