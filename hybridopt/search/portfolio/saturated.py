@@ -1,14 +1,24 @@
 """The searches for a saturated problem."""
 
-from hybridopt.core import Design
+from hybridopt.core import Design, Loss
 from hybridopt.search.cells.driver import ModeCells, frame_for_modes
 from hybridopt.search.engine.heuristics import Restarts
-from hybridopt.search.engine.schedule import Activity
+from hybridopt.search.engine.schedule import MILLISECOND, Activity
+from hybridopt.search.outliers.driver import Proving, Rising
 from hybridopt.search.portfolio.trees import cells_and_labels, tree_of_labels
 from hybridopt.tracking import Search
+
+# With fewer coefficients, cells are quicker than the ring.
+_FEWEST_COEFFICIENTS = 5
+# The ring takes some copies of the rows, and its set-up cannot pause within a pass over them.
+_MOST_ENTRIES = 8_000_000
 
 
 def activities(search: Search, design: Design) -> list[Activity]:
     frame = frame_for_modes(search, design)
     labels, cells = tree_of_labels(search, design, frame), ModeCells(search, frame)
-    return [Restarts(search, design), *cells_and_labels(labels, cells)]
+    restarts, is_wide = Restarts(search, design), len(frame.origin) >= _FEWEST_COEFFICIENTS
+    if design.loss is not Loss.L2 or not is_wide or frame.values.size > _MOST_ENTRIES:
+        return [restarts, *cells_and_labels(labels, cells)]
+    proving = Proving(search, frame)
+    return [proving, Rising(proving), restarts, *cells_and_labels(labels, cells, 20 * MILLISECOND)]

@@ -1,0 +1,67 @@
+"""The rows on a ring, each with a share of the cutoff.
+
+Take a fit that costs less than the cutoff, go round the ring once, and keep a total of its losses
+less the shares. Start after the last row at which that total is highest. From there, every run of
+rows costs less than its shares. So a search may try each start, label the rows in order, and give
+up as soon as a run is over its shares.
+
+Any shares and any order are correct. With shares in proportion to the best fit's losses, a run can
+call one of that fit's inliers an outlier only after it has saved as much elsewhere.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.compiler import inlined
+from hybridopt.kernels.data import EPS
+from hybridopt.search.engine import Frame
+from hybridopt.search.engine import stack as st
+
+# A node looks this many rows ahead.
+WINDOW = 32
+# A node is a labelled run. Its marks hold its start and length, and its costs the sum of its shares.
+START, LENGTH, SHARES = st.GROUP, st.ACTIVE, st.SETTLED
+
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+
+
+class Ring(NamedTuple):
+    """Each array goes on round the ring for a WINDOW past its end."""
+
+    rows: Floats2D  # (x, y) times the root of the weight
+    squares: Floats  # |x|^2 of those
+    ahead: Floats  # the sum of that over the window that begins here
+    prices: Floats  # the loss as an outlier
+    shares: Floats  # fractions of the cutoff, raised by more than the rounding of any sum
+    ids: Ints
+    entry_error: float
+    radius: float  # fits with a smaller norm are left out
+
+
+def make_ring(frame: Frame, radius: float) -> Ring:
+    """The shares follow the fit at the frame's origin, and every run gets a like mix of them."""
+    y, weights = frame.values[-2:]
+    count, prices = len(y), weights * frame.design.epsilon**2
+    losses = np.minimum(weights * y * y, prices) + 1e-200
+    order = np.empty(count, np.int64)
+    order[np.argsort(np.arange(count) * _GOLDEN_RATIO % 1)] = np.argsort(losses, kind="stable")
+    ids = np.resize(order, count + WINDOW)
+    rows = frame.values[:-1].T[ids] * np.sqrt(weights[ids, None])
+    squares = np.einsum("ij,ij->i", rows[:, :-1], rows[:, :-1])
+    ahead = np.convolve(squares, np.ones(WINDOW))[WINDOW - 1 :]
+    shares = losses[ids] * ((1 + 8 * len(ids) * EPS) / losses.sum())
+    error = frame.entry_error + 2 * EPS
+    return Ring(np.ascontiguousarray(rows), squares, ahead, prices[ids], shares, ids, error, radius)
+
+
+@inlined
+def next_row(ring: Ring, node: Ints) -> int:
+    at, rows = node[START] + node[LENGTH], len(ring.rows) - WINDOW
+    return int(at if at < rows else at - rows)
+
+
+@inlined
+def rows_in_view(ring: Ring, node: Ints) -> int:
+    return int(min(WINDOW, len(ring.rows) - WINDOW - node[LENGTH]))
