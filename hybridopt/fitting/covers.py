@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from hybridopt.core import Affine, Design, Fit, Floats, Ints
+from hybridopt.fitting.attempts import is_large, make_attempts
 from hybridopt.fitting.local_search import make_starts
 from hybridopt.fitting.refit import fit_mode
 from hybridopt.fitting.standardise import kernel_data, make_design
@@ -19,6 +20,7 @@ from hybridopt.tracking import Bound, LimitReached, Search
 _STARTS_A_COEFFICIENT, _ROUNDS, _MINIMAX_ROUNDS = 40, 20, 4
 # Both cost rows times modes, and with so many modes no proof is in reach.
 _MOST_MODES_PEELED, _MOST_MODES_THINNED = 300, 50
+_FEW_MODES = 3
 
 
 def problem_of(search: Search) -> BoundedErrorProblem:
@@ -34,8 +36,12 @@ def begin_cover(search: Search) -> Design:
     if search.best is not None:
         search.prove(Bound(1, "a cover has a mode", None))
     if search.options["heuristic_start"] and not search.is_closed:
-        peel(search, design, _sample_tubes, most=min(search.objective + 2, _MOST_MODES_PEELED))
-        _thin_out(search, design)
+        if not is_large(design):
+            most = min(search.objective + 2, _MOST_MODES_PEELED)
+            peel(search, design, _sample_tubes, most)
+            _thin_out(search, design)
+        if is_large(design) or search.objective > _FEW_MODES:
+            make_attempts(search, design).settle()
     return design
 
 

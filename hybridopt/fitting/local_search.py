@@ -34,6 +34,12 @@ def fit_operations(design: Design) -> float:
     return float(len(design.y) * per_row + 1000 * design.modes)
 
 
+def needs_starts(search: Search, design: Design) -> bool:
+    """Whether the problem has what `fitting.attempts` does badly: constraints, or very few rows."""
+    has_few_rows = len(design.y) < 3 * design.modes * len(design.limit)
+    return search.box is not None or design.min_size > 0 or has_few_rows
+
+
 class Starts(ABC):
     """Seeded starts, each refitted once or, if `alternating`, until it settles."""
 

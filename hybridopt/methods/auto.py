@@ -5,12 +5,15 @@ from contextlib import suppress
 
 from hybridopt.core import RefusedError
 from hybridopt.core.box import contains
-from hybridopt.fitting.start import START_OPTIONS
+from hybridopt.enumeration.driver import HOPELESS_OPERATIONS, operations
+from hybridopt.fitting.start import START_OPTIONS, begin_with_heuristic
 from hybridopt.methods import _catalogue, bnb, cones, enumerate, segments
 from hybridopt.methods._limits import other_kind, too_wide
 from hybridopt.problems import Problem
 from hybridopt.search.cover.driver import find_cover
+from hybridopt.search.engine.heuristics import quick_start
 from hybridopt.search.portfolio import solve_by_trees
+from hybridopt.search.unproved import fit_without_proof
 from hybridopt.tracking import Bound, Search
 
 SUMMARY = "the fastest of our methods that prove a global optimum"
@@ -25,8 +28,6 @@ class _BoxBinds(Exception):
 def unsupported(problem: Problem) -> str | None:
     if problem._candidates() is not None:
         return None
-    if problem.kind == "hinge":
-        return cones.unsupported(problem)
     return other_kind("auto", problem, list(_BY_KIND))
 
 
@@ -46,15 +47,39 @@ def solve(search: Search) -> None:
 def _solve_modes(search: Search) -> None:
     if not too_wide("auto", search.problem):
         _first_without_box(search, solve_by_trees, bnb.solve)
+    elif search.box is None:
+        _solve_wide(search)
     else:
-        (enumerate.solve if search.box is None else bnb.solve)(search)
+        quick_start(search)
+        bnb.solve(search)
 
 
 def _solve_pwa(search: Search) -> None:
     if segments.unsupported(search.problem) is None:
         segments.solve(search)
     else:
-        (enumerate.solve if too_wide("auto", search.problem) else solve_by_trees)(search)
+        (_solve_wide if too_wide("auto", search.problem) else solve_by_trees)(search)
+
+
+def _solve_wide(search: Search) -> None:
+    """Only few rows, or dependent columns, leave enumeration a chance."""
+    design = quick_start(search)
+    if search.is_exact_fit:
+        return
+    search.budget.check_time()
+    if operations(search, design) < HOPELESS_OPERATIONS:
+        unstarted = {"heuristic_start": False}
+        with search.nested(search.problem, is_relaxation=True, options=unstarted) as inner:
+            enumerate.solve(inner)
+    else:
+        fit_without_proof(search, design, str(too_wide("a search", search.problem)))
+
+
+def _solve_hinges(search: Search) -> None:
+    if reason := cones.unsupported(search.problem):
+        fit_without_proof(search, begin_with_heuristic(search), reason)
+    else:
+        _first_without_box(search, cones.solve, _solve_model)
 
 
 def _solve_model(search: Search) -> None:
@@ -66,7 +91,7 @@ _BY_KIND: dict[str, Callable[[Search], None]] = {
     "switching": _solve_modes,
     "saturated": _solve_modes,
     "pwa": _solve_pwa,
-    "hinge": lambda search: _first_without_box(search, cones.solve, _solve_model),
+    "hinge": _solve_hinges,
     "bounded_error": lambda search: _first_without_box(search, find_cover, _solve_model),
 }
 

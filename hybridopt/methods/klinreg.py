@@ -1,6 +1,7 @@
 """k-LinReg (thesis 4.2, 4.3): alternate between assigning rows and refitting, from many starts."""
 
-from hybridopt.fitting.local_search import make_starts
+from hybridopt.fitting.attempts import is_large, make_attempts
+from hybridopt.fitting.local_search import make_starts, needs_starts
 from hybridopt.fitting.start import begin
 from hybridopt.methods._limits import other_kind
 from hybridopt.problems import Problem
@@ -16,4 +17,10 @@ def unsupported(problem: Problem) -> str | None:
 
 
 def solve(search: Search) -> None:
-    make_starts(search, begin(search)).explore(search.options["restarts"], are_nodes=True)
+    design, restarts = begin(search), search.options["restarts"]
+    if not is_large(design):
+        make_starts(search, design).explore(restarts, are_nodes=True)
+        return
+    make_attempts(search, design).run(restarts)
+    if needs_starts(search, design):
+        make_starts(search, design).explore(restarts)
