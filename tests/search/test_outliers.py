@@ -102,9 +102,8 @@ def test_a_run_that_is_within_its_shares_keeps_its_child(seed):
             node[START], node[LENGTH] = start, at - start
             find_children(ring, node, factor, room, cutoff, work)
             assert skipped in node[stack.OPTIONS :][: node[stack.CHILDREN]]
-            room += (
-                cutoff * ring.shares[at:][: skipped + 1].sum() - ring.prices[at:][:skipped].sum()
-            )
+            room += cutoff * ring.shares[at:][: skipped + 1].sum()
+            room -= ring.prices[at:][:skipped].sum()
             at += skipped + 1
             fa.add_row(factor, ring.rows[at - 1], work[0])
             factor[-1, :3] += 1, ring.squares[at - 1], ring.rows[at - 1, -1] ** 2

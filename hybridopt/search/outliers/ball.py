@@ -66,19 +66,16 @@ def about_origin(frame: Frame, radius: float) -> Ball:
     sizes, swings = np.abs(values[p]), lengths * radius + errors
     slopes = 2 * np.minimum(sizes + swings, epsilon) * (sizes - swings <= epsilon)
     spent = -float(values[-1] @ (slopes * errors))
-    return Ball(
-        frame, np.zeros(p), radius, np.arange(len(sizes)), (), np.zeros((p + 1,) * 2), spent
-    )
+    gram = np.zeros((p + 1, p + 1))
+    return Ball(frame, np.zeros(p), radius, np.arange(len(sizes)), (), gram, spent)
 
 
 def shrunk(ball: Ball, cutoff: float) -> Ball:
     """One step. The centre and the radius stay, unless the quadratic gives a smaller ball."""
     p, epsilon = len(ball.centre), ball.frame.design.epsilon
     residuals, swings = ball.ranges()
-    is_inlier, is_outlier = (
-        np.abs(residuals) + swings < epsilon,
-        np.abs(residuals) - swings > epsilon,
-    )
+    is_inlier = np.abs(residuals) + swings < epsilon
+    is_outlier = np.abs(residuals) - swings > epsilon
     ball, is_open = ball.labelled(is_inlier, is_outlier), ~(is_inlier | is_outlier)
     values, sizes = ball.frame.values.take(ball.doubtful, axis=1), np.abs(residuals[is_open])
     rows, weights = values[:-1], values[-1]

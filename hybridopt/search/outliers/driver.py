@@ -23,7 +23,7 @@ class Attempt:
 
     def __init__(self, search: Search, frame: Frame) -> None:
         self._search, self._cost, frame = search, search.objective, about_best_fit(search, frame)
-        radius, self.ball = largest_ball(search, frame) or (0.0, None)
+        radius, self.ball = largest_ball(search, frame)
         self._tree = Runs(search, frame, radius, self.ball.bound if self.ball else math.inf)
         self.proof, self.rising = Steps(self._steps()), Steps(rising_targets(self._tree))
         self.far, self._usual = Walk(self._tree), usual_work(frame, self._tree.cutoff())

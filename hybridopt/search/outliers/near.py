@@ -1,4 +1,4 @@
-"""The fits near the best one: shrink a ball, and where it stalls, label a doubtful row both ways."""
+"""The fits near the best one: shrink a ball, and where it stalls, label a row in both ways."""
 
 import math
 
@@ -14,14 +14,14 @@ from hybridopt.tracking import Search
 _MOST_DOUBTFUL = 300
 
 
-def largest_ball(search: Search, frame: Frame) -> tuple[float, Ball] | None:
+def largest_ball(search: Search, frame: Frame) -> tuple[float, Ball | None]:
     """The radius of a ball about the origin that shrinks well, and what is left of it."""
     for step in range(10):
         radius = 2.5 * 0.85**step * frame.design.epsilon / math.sqrt(len(frame.origin))
         ball = _contracted(search, about_origin(frame, radius))
         if ball.radius < 0.5 * radius:
             return radius, ball
-    return None
+    return 0.0, None
 
 
 def _contracted(search: Search, ball: Ball) -> Ball:
@@ -36,12 +36,8 @@ class Near(Activity):
     """A depth-first search of a ball. Every other fit costs at least `outside`."""
 
     def __init__(self, search: Search, ball: Ball, outside: float) -> None:
-        self._search, self._frame, self._waiting, self._dropped = (
-            search,
-            ball.frame,
-            [ball],
-            outside,
-        )
+        self._search, self._frame = search, ball.frame
+        self._waiting, self._dropped = [ball], outside
 
     @property
     def is_finished(self) -> bool:

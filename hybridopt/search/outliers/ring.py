@@ -21,7 +21,7 @@ from hybridopt.search.engine import stack as st
 
 # A node looks this many rows ahead.
 WINDOW = 32
-# A node is a labelled run. Its marks hold its start and length, and its costs the sum of its shares.
+# A node is a labelled run. These are positions in its marks, and for SHARES in its costs.
 START, LENGTH, SHARES = st.GROUP, st.ACTIVE, st.SETTLED
 
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
