@@ -17,7 +17,7 @@ def offer_polished_hinges(search: Search, design: Design, theta: Floats, signs: 
         search.offer(hinge_fit(search, design, *_descend(search, design, theta, signs)[1:]))
 
 
-def explore_hinges(search: Search, design: Design, starts: int) -> None:
+def explore_hinges(search: Search, design: Design) -> None:
     HingeAttempts(search, design).settle()
     if search.best is not None and (fit := search.best[0]).signs is not None:
         offer_polished_hinges(search, design, design.from_data(fit.modes), fit.signs)

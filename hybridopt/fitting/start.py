@@ -61,7 +61,7 @@ def begin_with_heuristic(search: Search) -> Design:
     if not search.options["heuristic_start"] or search.is_exact_fit:
         return design
     if design.is_hinged:
-        explore_hinges(search, design, 4 * design.modes**2)
+        explore_hinges(search, design)
     else:
         starts = (100 if design.gate is None else 15) * max(design.modes, 2)
         make_starts(search, design).explore(starts)

@@ -16,6 +16,7 @@ from hybridopt.search.cones.nonnegative import EVEN_RATIO
 from hybridopt.search.engine import REPORTED, Tree, Walk, Walker, new_walker
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.frame import entry_error_of, make_frame
+from hybridopt.search.engine.heuristics import Restarts
 from hybridopt.search.engine.schedule import MILLISECOND, Steps, interleave, weighted
 from hybridopt.tracking import Search
 
@@ -39,7 +40,7 @@ def _walk(search: Search, design: Design) -> None:
     if not search.is_exact_fit:
         tree = Cones(search, design)
         rising = weighted(Steps(rising_targets(tree)), 1 / 10, 200 * MILLISECOND)
-        interleave(search, [Walk(tree), rising])
+        interleave(search, [Walk(tree), rising, Restarts(search, design)])
 
 
 def _seen(design: Design) -> float:

@@ -11,6 +11,7 @@ from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.search.cover.descent import BRANCH_ROW, search_covers
 from hybridopt.search.engine import REPORTED, Tree, Walk, Walker, new_walker
 from hybridopt.search.engine import stack as st
+from hybridopt.search.engine.heuristics import Restarts
 from hybridopt.search.engine.schedule import MILLISECOND, Activity, Steps, interleave
 from hybridopt.tracking import Bound, Search
 
@@ -20,7 +21,8 @@ _FIRST_WORK = 1000 * MILLISECOND
 def find_cover(search: Search) -> None:
     """The tree is quick with few modes, however many rows; sets of rows with few rows."""
     design = begin_cover(search)
-    interleave(search, [Steps(rising_counts(search, design, _FIRST_WORK))])
+    restarts = Restarts(search, design)
+    interleave(search, [Steps(rising_counts(search, design, _FIRST_WORK)), restarts])
     if search.is_closed:
         return
     from hybridopt.enumeration import set_cover  # SciPy is slow to import
@@ -32,7 +34,7 @@ def find_cover(search: Search) -> None:
         sample += sample // 2
     if not search.is_closed and set_cover.fits_in_memory(rows, width):
         set_cover.cover_by_sets(search, design)
-    interleave(search, [Steps(rising_counts(search, design))])
+    interleave(search, [Steps(rising_counts(search, design)), restarts])
 
 
 def rising_counts(
