@@ -83,6 +83,7 @@ nav:
       - The algorithms:
           - internals/searches/assign.md
           - internals/searches/localise.md
+          - internals/searches/outliers.md
           - internals/searches/bnb.md
           - internals/searches/cells.md
           - internals/searches/gates.md
