@@ -1,6 +1,5 @@
 """A problem in working coordinates: centred, scaled, and with the intercept as a column."""
 
-import functools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -49,7 +48,7 @@ class Basis:
             return anchored(coef, theta[:, 0] * y_scale, y_centre, self.centre, self.scale)
         return Affine(coef, theta[:, 0] * y_scale + y_centre - coef @ self.centre)
 
-    @functools.cached_property
+    @property
     def _is_far_off(self) -> bool:
         centre, scale = self.centre.tolist(), self.scale.tolist()
         return any(abs(centre[j]) > _FAR_OFF * scale[j] for j in self.columns.tolist())

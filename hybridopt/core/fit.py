@@ -63,7 +63,7 @@ class Affine:
         return values
 
     def reordered(self, order: Ints) -> "Affine":
-        return Affine(self.coef[order], self.intercept[order])
+        return Affine(self.coef.take(order, axis=0), self.intercept[order])
 
     def joined(self, other: "Affine") -> "Affine":
         return Affine(np.vstack([self.coef, other.coef]), np.r_[self.intercept, other.intercept])

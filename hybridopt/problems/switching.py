@@ -52,8 +52,10 @@ class SwitchingProblem(Problem):
     def _residuals(self, fit: Fit) -> tuple[Ints, Floats]:
         if fit.labels is not None:
             return fit.labels, of_labels(fit.modes.distances(self.X, self.y), fit.labels)
+        if len(runs := runs_of_rows(len(self.y))) == 1:
+            return least_of(fit.modes.distances(self.X, self.y))
         labels, sizes = np.empty(len(self.y), np.int64), np.empty(len(self.y))
-        for rows in runs_of_rows(len(labels)):
+        for rows in runs:
             labels[rows], sizes[rows] = least_of(fit.modes.distances(self.X[rows], self.y[rows]))
         return labels, sizes
 
@@ -66,32 +68,30 @@ class SwitchingProblem(Problem):
         """Rows that several modes fit equally well, to rounding, take the lowest number."""
         if self.modes == 1:
             return fit, labels
-        # Copies of a mode would tie on every row, and ties are slow to settle.
+        holds = self._nearly_closest(fit.modes)
+        if fit.labels is None and np.count_nonzero(holds) == len(labels):
+            order = first_row_order(holds)
+            return Fit(fit.modes.reordered(order)), order.argsort()[labels]
+        # Copies of a mode tie on every row, and ties are slow to settle.
         keys = list(zip(map(bytes, fit.modes.coef), fit.modes.intercept.tolist(), strict=True))
-        distinct = list(dict.fromkeys(keys))
-        if len(distinct) == len(keys):
-            holds = self._closest_to_rounding(fit.modes)
-        else:
-            originals = fit.modes.reordered(np.array([keys.index(key) for key in distinct]))
-            holds = self._closest_to_rounding(originals)[[distinct.index(key) for key in keys]]
-        has_ties = np.count_nonzero(holds) > len(labels)
-        order = first_row_order(holds & _is_alone(holds) if has_ties else holds)
-        labels = np.empty_like(labels)
+        originals, copies = np.unique([keys.index(key) for key in keys], return_inverse=True)
+        modes, holds = fit.modes.reordered(originals), holds[originals]
+        if len(near := np.flatnonzero(~_is_alone(holds))):
+            sizes = np.abs(compensated.residuals(modes, self.X[near], self.y[near]))
+            holds[:, near] = sizes <= sizes.min(axis=0) + residual_rounding(self, modes, near)
+        holds = holds[copies]
+        order, labels = first_row_order(holds & _is_alone(holds)), np.empty_like(labels)
         for rows in runs_of_rows(len(labels)):
             labels[rows] = least_of(~holds[:, rows].take(order, axis=0))[0]
         return Fit(fit.modes.reordered(order)), labels
 
-    def _closest_to_rounding(self, modes: Affine) -> Bools:
+    def _nearly_closest(self, modes: Affine) -> Bools:
         """By mode and row."""
         holds = np.empty((len(modes.coef), len(self.y)), bool)
         for rows in runs_of_rows(len(self.y)):
             sizes = modes.distances(self.X[rows], self.y[rows])
             sizes -= np.minimum.reduce(sizes)
             np.less_equal(sizes, 2 * LARGEST_FORGIVEN * self._largest[1], out=holds[:, rows])
-        if np.count_nonzero(holds) > len(self.y):
-            near = np.flatnonzero(~_is_alone(holds))
-            sizes = np.abs(compensated.residuals(modes, self.X[near], self.y[near]))
-            holds[:, near] = sizes <= sizes.min(axis=0) + residual_rounding(self, modes, near)
         return holds
 
     def _rescored(self, fit: Fit, labels: Ints, *, is_free: bool) -> tuple[Fraction, Finding]:

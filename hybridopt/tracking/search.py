@@ -125,7 +125,7 @@ class Search:
             # The margins keep 3.000001 at 3.
             bound = replace(bound, value=math.ceil(bound.value * (1 - 1e-12) - 1e-3))
         if bound.value > self.lower_bound:
-            self._bound = replace(bound, value=float(bound.value))
+            self._bound = Bound(float(bound.value), bound.rule, bound.box, bound.constrained)
             self._record()
 
     def cap_bound(self) -> None:

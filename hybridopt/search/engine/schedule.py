@@ -16,7 +16,7 @@ from hybridopt.tracking import LimitReached, Search
 Job = Callable[[], Callable[[], float]]
 
 MILLISECOND = 1e6
-_SHORTEST_SLICE, _LONGEST_SLICE = 2 * MILLISECOND, 10 * MILLISECOND
+_SHORTEST_SLICE, _LONGEST_SLICE = 0.5 * MILLISECOND, 10 * MILLISECOND
 # Less work than this is over before another thread would have helped.
 SERIAL_WORK = 5 * MILLISECOND
 
