@@ -20,6 +20,7 @@ from hybridopt.search.outliers.driver import Proving, about_best_fit
 from hybridopt.search.outliers.far import Runs
 from hybridopt.search.outliers.near import Near
 from hybridopt.search.outliers.ring import LENGTH, START, WINDOW, make_ring
+from hybridopt.search.outliers.shells import cleared_radius, moments_of
 from tests import oracle
 from tests.proofs import rational
 from tests.proofs.claims import check_claims
@@ -30,12 +31,12 @@ from tests.search.harness import cells_alone, new_search, offer_theta, run_alone
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
-def contaminated(seed, rows, columns, outliers=0.3, epsilon=2.5):
+def contaminated(seed, rows, columns, outliers=0.3, epsilon=2.5, noise=1.0):
     """Some have weights, some lie on a grid, and some have a gross error in a column."""
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(rows, columns))
     X = X.round() if seed % 4 == 1 else X
-    y = X @ rng.normal(0, 5, columns) + rng.normal(size=rows)
+    y = X @ rng.normal(0, 5, columns) + rng.normal(0, noise, rows)
     y += (rng.random(rows) < outliers) * rng.uniform(-30, 30, rows)
     X[0] *= 1e4 if seed % 4 == 2 else 1
     weights = rng.uniform(0.2, 3, rows) if seed % 3 == 0 else None
@@ -178,8 +179,48 @@ def test_labelling_a_stalled_ball_ends_at_the_optimum(seed):
     assert search.is_closed
 
 
-@pytest.mark.parametrize("threads", [1, 2])
-def test_auto_proves_many_columns_in_few_nodes(threads):
-    problem = contaminated(4, 1000, 12, outliers=0.1, epsilon=4.0)
-    result = ho.solve(problem, threads=threads, **{"node_limit": 10**6} if threads == 1 else {})
+@pytest.mark.parametrize("seed", range(12))
+def test_moments_bound_the_cost_of_the_inliers_at_every_distance(seed):
+    """The bound is nearly reached along a column that is zero on most rows."""
+    rng = np.random.default_rng(seed)
+    X = rng.choice([-1.0, 1.0], (2000, 2)) * np.c_[np.ones(2000), rng.random(2000) < 0.05]
+    X[0, 0] *= 1e3 if seed % 4 == 0 else 1
+    y, weights = 0.1 * (seed % 3) * rng.uniform(-1, 1, 2000), rng.uniform(0.5, 2, 2000)
+    problem = ho.SaturatedProblem(X, y, epsilon=1.0, weights=weights, intercept=False)
+    search, frame, _ = near(ho.solve(problem, node_limit=0), problem, seed, distance=0.0)
+    moments, epsilon = moments_of(search, frame, frame.values), frame.design.epsilon
+    ways = np.vstack([frame.from_design(frame.origin + np.eye(2)), rng.normal(size=(20, 2))])
+    for radius in epsilon * np.array([0.01, 0.1, 0.3, 1, 100]):
+        least = min(cost_in(frame, radius * way / np.linalg.norm(way)) for way in ways)
+        assert moments.cost_beyond(radius, epsilon) <= least
+    assert seed % 4 == 0 or moments.cost_beyond(radius, epsilon) > 0.7 * least
+
+
+@pytest.mark.parametrize("apart", [3.0, 10.0, 100.0])
+def test_shells_stop_short_of_a_better_fit(apart):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1000, 1)), rng.normal(0, 0.1, 1000) + apart * (np.arange(1000) < 520)
+    problem = ho.SaturatedProblem(X, y, epsilon=1.0)
+    search = new_search(problem)
+    design = begin(search)
+    offer_theta(search, design, design.from_data(Affine(np.zeros((1, 1)), np.zeros(1))))
+    frame = about_best_fit(search, frame_for_modes(search, design))
+    better = frame.from_design(design.from_data(Affine(np.zeros((1, 1)), np.full(1, apart))))[0]
+    radius, beyond = cleared_radius(search, frame, design.epsilon / 2, cost_in(frame, 0 * better))
+    assert 0.2 * np.linalg.norm(better) < radius < np.linalg.norm(better)
+    assert 0.2 * cost_in(frame, better) < beyond < cost_in(frame, better)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "outliers", "nodes"), [(300, 6, 0.5, 10**6), (3000, 15, 0.08, 10**4)]
+)
+def test_auto_proves_many_columns_in_few_nodes(rows, columns, outliers, nodes):
+    problem = contaminated(4, rows, columns, outliers, epsilon=0.4, noise=0.1)
+    result = ho.solve(problem, node_limit=nodes)
     oracle.check_proof(problem, result, result.objective)
+
+
+def test_threads_share_the_runs():
+    problem = contaminated(4, 300, 6, 0.5, epsilon=0.4, noise=0.1)
+    alone = ho.solve(problem, threads=1)
+    oracle.check_proof(problem, ho.solve(problem, threads=2), alone.objective)

@@ -34,7 +34,7 @@ class Ball:
     def ranges(self) -> tuple[Floats, Floats]:
         """Each doubtful row's residual at the centre, and how far it can truly be from that."""
         values = self.frame.values.take(self.doubtful, axis=1)
-        lengths, errors = _lengths_and_errors(self.frame, values, self.centre, self.radius)
+        lengths, errors = lengths_and_errors(self.frame, values, self.centre, self.radius)
         return values[-2] - self.centre @ values[:-2], lengths * self.radius + errors
 
     def labelled(self, is_inlier: Bools, is_outlier: Bools) -> "Ball":
@@ -62,7 +62,7 @@ class Ball:
 def about_origin(frame: Frame, radius: float) -> Ball:
     """A loss is off by at most its residual's error times twice that residual, capped at e."""
     values, p, epsilon = frame.values, len(frame.origin), frame.design.epsilon
-    lengths, errors = _lengths_and_errors(frame, values, np.zeros(p), radius)
+    lengths, errors = lengths_and_errors(frame, values, np.zeros(p), radius)
     sizes, swings = np.abs(values[p]), lengths * radius + errors
     slopes = 2 * np.minimum(sizes + swings, epsilon) * (sizes - swings <= epsilon)
     spent = -float(values[-1] @ (slopes * errors))
@@ -116,7 +116,7 @@ def minorants(sizes: Floats, swings: Floats, epsilon: float, usual: float) -> tu
     return pivots, bends * (1 + 1e-8)
 
 
-def _lengths_and_errors(
+def lengths_and_errors(
     frame: Frame, values: Floats, centre: Floats, radius: float
 ) -> tuple[Floats, Floats]:
     """The norms of these rows' columns, and bounds on the errors of their residuals in a ball."""

@@ -13,9 +13,10 @@ from hybridopt.search.engine.heuristics import best_modes
 from hybridopt.search.engine.schedule import MILLISECOND, Activity, Job, Steps
 from hybridopt.search.outliers.far import Runs, usual_work
 from hybridopt.search.outliers.near import Near, largest_ball
+from hybridopt.search.outliers.shells import cleared_radius
 from hybridopt.tracking import Search
 
-_HOPELESS = 1e7 * MILLISECOND
+_HOPELESS = 1e8 * MILLISECOND
 
 
 class Attempt:
@@ -23,24 +24,39 @@ class Attempt:
 
     def __init__(self, search: Search, frame: Frame) -> None:
         self._search, self._cost, frame = search, search.objective, about_best_fit(search, frame)
-        radius, self.ball = largest_ball(search, frame)
-        self._tree = Runs(search, frame, radius, self.ball.bound if self.ball else math.inf)
-        self.proof, self.rising = Steps(self._steps()), Steps(rising_targets(self._tree))
-        self.far, self._usual = Walk(self._tree), usual_work(frame, self._tree.cutoff())
+        self._cutoff, inside = frame.from_user(search.cutoff()), math.inf
+        radius, self._ball = largest_ball(search, frame)
+        if self._ball is not None:
+            radius, beyond = cleared_radius(search, frame, radius, self._cutoff)
+            inside = min(self._ball.bound, self._cutoff)
+            search.prove(frame.as_bound(min(inside, beyond), "a ball, and moments outside it"))
+        self._usual = usual_work(frame, self._cutoff)
+        self._far: Walk | None = None  # while it has work left
+        if radius < math.inf:
+            tree = Runs(search, frame, radius, inside)
+            self._far, self._rising = Walk(tree), Steps(rising_targets(tree))
+        self.proof = Steps(self._steps())
 
     @property
     def is_promising(self) -> bool:
-        return self._usual < _HOPELESS and self.far.work < 10 * self._usual + 10 * MILLISECOND
+        patience = 10 * (self._usual + MILLISECOND)
+        return self._far is None or self._far.work < patience < _HOPELESS
 
     @property
     def is_outdated(self) -> bool:
-        return self._search.objective < 0.999 * self._cost and not self.far.is_complete
+        return self._far is not None and self._search.objective < 0.999 * self._cost
+
+    def raise_bound(self, work: int) -> Job | None:
+        return None if self._far is None or self._rising.is_finished else self._rising.claim(work)
 
     def _steps(self) -> Generator[Activity, None, bool]:
-        yield self.far
-        if self.ball is None:
+        outside = self._cutoff
+        if self._far is not None:
+            yield self._far
+            outside, self._far = self._far.bound, None
+        if self._ball is None:
             return True
-        yield (near := Near(self._search, self.ball, self.far.bound))
+        yield (near := Near(self._search, self._ball, outside))
         return near.is_conclusive
 
 
@@ -81,9 +97,7 @@ class Rising(Activity):
         self._proving = proving
 
     def claim(self, work: int) -> Job | None:
-        attempt = self._proving.current()
-        is_over = attempt.far.is_complete or attempt.rising.is_finished
-        return None if is_over else attempt.rising.claim(work)
+        return self._proving.current().raise_bound(work)
 
 
 def about_best_fit(search: Search, frame: Frame) -> Frame:

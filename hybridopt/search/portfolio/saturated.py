@@ -5,7 +5,7 @@ from hybridopt.search.cells.driver import ModeCells, frame_for_modes
 from hybridopt.search.engine.heuristics import Restarts
 from hybridopt.search.engine.schedule import MILLISECOND, Activity
 from hybridopt.search.outliers.driver import Proving, Rising
-from hybridopt.search.portfolio.trees import cells_and_labels, tree_of_labels
+from hybridopt.search.portfolio.trees import cells_and_labels, has_few_rows, tree_of_labels
 from hybridopt.tracking import Search
 
 # With fewer coefficients, cells are quicker than the ring.
@@ -20,5 +20,8 @@ def activities(search: Search, design: Design) -> list[Activity]:
     restarts, is_wide = Restarts(search, design), len(frame.origin) >= _FEWEST_COEFFICIENTS
     if design.loss is not Loss.L2 or not is_wide or frame.values.size > _MOST_ENTRIES:
         return [restarts, *cells_and_labels(labels, cells)]
-    proving = Proving(search, frame)
-    return [proving, Rising(proving), restarts, *cells_and_labels(labels, cells, 20 * MILLISECOND)]
+    # Whichever is likely to end a small problem at once goes first.
+    proving, opening = Proving(search, frame), 20 * MILLISECOND
+    if has_few_rows(design):
+        proving.delay, opening = 2 * MILLISECOND, 0.0
+    return [proving, Rising(proving), restarts, *cells_and_labels(labels, cells, opening)]
