@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from hybridopt.core import Design, Fit, Floats
+from hybridopt.core import Design, Fit
 from hybridopt.fitting.refit import fit_modes
 from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.kernels.alternation import try_starts
+from hybridopt.kernels.classifier import classify
 from hybridopt.kernels.data import L2
 from hybridopt.tracking import Search
 
@@ -23,21 +24,8 @@ def offer_first_gate(search: Search, design: Design) -> None:
     try_starts(data, 0, _STARTS, _ROUNDS, state, theta, np.full(2, np.inf))
 
     some = slice(None, None, rows // _CLASSIFIED_ROWS + 1)
-    sizes = np.abs(design.y[some] - theta @ design.basis.matrix[:, some])
-    preference = (sizes[0] - sizes[1]) / (sizes[0] + sizes[1] + 1e-300)
-    duel = _classifier(design.gate.matrix[:, some], preference)
+    sample, duel = on_rows(design, np.arange(rows)[some]), np.empty(len(design.gate.matrix))
+    classify(kernel_data(sample), design.gate.matrix[:, some].copy(), theta, duel)
     labels = (duel @ design.gate.matrix > 0).astype(np.int64)
     gate = design.gate.to_data(np.array([-duel, duel]))
     search.offer(Fit(design.to_data(fit_modes(design, labels)), gate))
-
-
-def _classifier(points: Floats, preference: Floats) -> Floats:
-    """Newton's method on the squared hinge loss, in which rows with no preference count little."""
-    signed, weights = points * np.sign(preference), preference**4
-    duel, ridge = np.zeros(len(points)), 1e-9 * np.eye(len(points))
-    for _ in range(_ROUNDS):
-        weighted = signed * (weights * (duel @ signed < 1))
-        if not weighted.any():
-            break
-        duel = np.linalg.solve(weighted @ signed.T + ridge, weighted.sum(axis=1))
-    return duel

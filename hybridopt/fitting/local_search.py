@@ -14,6 +14,7 @@ from hybridopt.tracking import SLICE_OPERATIONS, Search
 # Starts are compared on a sample of this many rows, or more if there are many coefficients.
 _SAMPLE_ROWS = 2000
 _ROUNDS = 50
+_MOST_ROWS_POLISHED = 1_500_000
 # The widest margin for a gate of more coefficients would take longer than a time limit allows.
 _MOST_WIDENED = 200
 
@@ -32,6 +33,14 @@ def fit_operations(design: Design) -> float:
     refit = 60 * p + 6 * p * p if design.loss is Loss.L1 else p * p
     per_row = 10 + 4 * design.modes * p + refit
     return float(len(design.y) * per_row + 1000 * design.modes)
+
+
+def for_polishing(design: Design) -> Design:
+    """A round of alternation cannot be stopped, so on very many rows it takes a sample."""
+    if len(design.y) <= _MOST_ROWS_POLISHED:
+        return design
+    rows = np.random.default_rng(0).integers(len(design.y), size=_MOST_ROWS_POLISHED // 8)
+    return on_rows(design, np.sort(rows))
 
 
 def needs_starts(search: Search, design: Design) -> bool:
@@ -122,6 +131,7 @@ class _ModeStarts(Starts):
         if self.sample is design:
             offer_modes(search, design, theta)
             return
+        design = for_polishing(design) if polish else design
         data, cost, done = kernel_data(design), np.inf, 0
         while polish and done < _ROUNDS:
             rounds = search.budget.next_slice(fit_operations(design), are_nodes=False)

@@ -5,7 +5,9 @@ import numpy as np
 from hybridopt.core import Design, Fit, Floats
 from hybridopt.fitting.attempts import is_large, make_attempts
 from hybridopt.fitting.first_gate import offer_first_gate
-from hybridopt.fitting.local_search import fit_operations, make_starts
+from hybridopt.fitting.local_search import fit_operations, for_polishing, make_starts
+from hybridopt.fitting.small_start import small_start
+from hybridopt.fitting.standardise import kernel_data
 from hybridopt.fitting.start import begin
 from hybridopt.kernels.alternation import alternate
 from hybridopt.search.engine.frame import Frame
@@ -23,15 +25,17 @@ def best_modes(search: Search, design: Design) -> Floats:
 
 def offer_polished(search: Search, frame: Frame, theta: Floats) -> None:
     """Offer switching or saturated modes, after some alternation. Overwrites `theta`."""
-    design = frame.design
+    design = for_polishing(frame.design)
     if len(design.y) > 0:
         rounds = search.budget.next_slice(fit_operations(design), are_nodes=False)
-        alternate(frame.data, theta, rounds)
+        alternate(kernel_data(design), theta, rounds)
     search.offer(Fit(design.to_data(theta)))
 
 
 def quick_start(search: Search) -> Design:
     """Make the design and offer a fit, in about the time that an easy proof takes."""
+    if (design := small_start(search)) is not None:
+        return design
     design = begin(search)
     if not search.options["heuristic_start"] or search.is_exact_fit:
         return design
