@@ -1,6 +1,7 @@
 """The search over the modes' cells: its constants, and the fits that it finds."""
 
 import math
+import statistics
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class ModeCells(Tree):
             min_size=0,
             closing=search.closing_fraction(),
             totals=np.empty(0),
-            reach=reach + 1e-3 * np.median(reach),
+            reach=reach + 1e-3 * statistics.median(reach.tolist()),
             guide=np.ones((design.modes, len(sample))),
         )
         self._guided_by = math.inf

@@ -55,7 +55,8 @@ def new_walker(
         cells=np.zeros((depth, units, cell)),
         sums=np.zeros((depth, modes, sums)),
     )
-    stack.marks[0, [st.CHILDREN, st.ACTIVE, st.AMBIGUOUS]] = roots, rows, rows
+    root = stack.marks[0]
+    root[st.CHILDREN], root[st.ACTIVE], root[st.AMBIGUOUS] = roots, rows, rows
     stack.units[0, :, FACE], stack.units[0, :, CLAIMS] = WHOLE, rows
     stack.cells[0, :, : cell // 2], stack.cells[0, :, cell // 2 :] = -1.0, 1.0
     table = RowTable(

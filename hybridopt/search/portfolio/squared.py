@@ -4,26 +4,36 @@ from hybridopt.core import Design
 from hybridopt.search.cells.driver import ModeCells, frame_for_modes
 from hybridopt.search.engine import Walk
 from hybridopt.search.engine.heuristics import Restarts
-from hybridopt.search.engine.schedule import MILLISECOND, Activity, Steps, WhileWaiting, weighted
+from hybridopt.search.engine.schedule import (
+    MILLISECOND,
+    Activity,
+    Steps,
+    WhileWaiting,
+    interleave,
+    weighted,
+)
 from hybridopt.search.localise.driver import localising
 from hybridopt.search.portfolio.trees import LONG_SHOT, cells_and_labels, tree_of_labels
 from hybridopt.tracking import Search
 
 _MOST_ROWS_FOR_LONG_SHOTS = 100_000  # each would hold copies of the rows
+_MOST_ROWS_TRIED, _OPENING = 3000, 0.5 * MILLISECOND
 
 
 def activities(search: Search, design: Design) -> list[Activity]:
     frame = frame_for_modes(search, design)
-    labels, cells = tree_of_labels(search, design, frame), ModeCells(search, frame)
-    rows, restarts = len(design.y), Restarts(search, design)
+    labels, rows = tree_of_labels(search, design, frame), len(design.y)
+    # A first try often ends the matter before anything else is set up.
+    if design.modes > 1 and rows <= _MOST_ROWS_TRIED:
+        interleave(search, [first_try := Walk(labels, is_moot=lambda walk: walk.work >= _OPENING)])
+        if first_try.is_complete or search.is_closed:
+            return [first_try]
+    cells, restarts = ModeCells(search, frame), Restarts(search, design)
     if design.modes == 1:
         return [restarts, *cells_and_labels(labels, cells)]
-    # A first try often ends the matter before anything else is set up. After it, the trees get
-    # little of the work unless the best fit has no region to localise to.
-    opening = 3 * MILLISECOND if rows <= 3000 else 0.0
+    # The trees get little of the work unless the best fit has no region to localise to.
     localisation = Steps(localising(search, frame))
     later = cells_and_labels(labels, cells, 10 * MILLISECOND + 1000 * rows)
     if rows > _MOST_ROWS_FOR_LONG_SHOTS:
         later = [WhileWaiting(localisation, activity) for activity in later]
-    first_try = Walk(labels, is_moot=lambda walk: walk.work >= opening)
-    return [first_try, weighted(localisation, 1 / LONG_SHOT, opening), restarts, *later]
+    return [weighted(localisation, 1 / LONG_SHOT), restarts, *later]
