@@ -10,7 +10,7 @@ from hybridopt.fitting.refit import offer_labels
 from hybridopt.search.engine import REPORTED, Rules, Tree, Walker, new_walker
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.cell_state import OWN_CUTOFF
-from hybridopt.search.engine.frame import entry_error_of, make_frame, whitening
+from hybridopt.search.engine.frame import entry_error_of, make_frame, mixed_like, whitening
 from hybridopt.search.engine.row_table import WATCHED
 from hybridopt.search.gates.descent import search_gate_cells
 from hybridopt.tracking import Search
@@ -34,7 +34,7 @@ class GateCells(Tree):
             self._values = np.vstack([frame.values, self._mixing @ self._basis.matrix])
             self._points = slice(len(frame.values), None)
         self._gate = frame.data._replace(A=self._basis.matrix, offset=self._basis.offset)
-        self._high, self._low = np.tril_indices(design.modes, -1)
+        self._high, self._low = np.tri(design.modes, k=-1, dtype=bool).nonzero()
         self._rules = Rules(
             loss=frame.data.loss,
             epsilon=math.inf,
@@ -104,7 +104,7 @@ class GateCells(Tree):
         self._to_beat, best = self.cutoff(), self.search.best
         if best and best[0].gate is not None and self.search.objective < self._guided_by:
             self._guided_by = self.search.objective
-            gate = np.linalg.solve(self._mixing.T, self._basis.from_data(best[0].gate).T).T
+            gate = mixed_like(self._basis.from_data(best[0].gate), self._mixing)
             gate = gate[np.argsort(gate[:, 0])]
             self._rules.guide[:] = gate[self._high] - gate[self._low]
 
