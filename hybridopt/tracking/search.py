@@ -43,6 +43,8 @@ class Search:
         self.problem, self.settings, self.options = problem, settings, options
         self.report = SolverReport()
         self.trace: list[tuple[float, float, float]] = []
+        # For a display: roughly how much is done of each tree whose end would close the gap.
+        self.finished_shares: dict[object, float] = {}
         self._incumbent, self._bound, self._message = Incumbent(problem, settings), NO_BOUND, ""
         self._costs_are_whole = problem._loss is Loss.L0 and not (problem.weights % 1).any()
         # A strong reference would make a circle, and keep the data until the next collection.

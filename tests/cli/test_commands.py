@@ -142,6 +142,7 @@ def test_progress_goes_to_a_terminal_and_leaves_json_alone():
         assert json.loads(child.stdout.read())["status"] == "time_limit"
     os.close(screen)
     assert re.search(rb"auto +\d+ s +[\d,]+ nodes +best", shown)
+    assert b"time to a proof: no basis for an estimate yet" in shown
 
 
 def test_hinges_and_covers_are_printed(run):

@@ -12,6 +12,7 @@ from hybridopt.core import Bools, Status
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.frame import Frame
 from hybridopt.search.engine.schedule import MILLISECOND, SERIAL_WORK, Activity, Job, threads_for
+from hybridopt.search.engine.shares import Shares
 from hybridopt.search.engine.stack import Stack
 from hybridopt.search.engine.walker import (
     Subtree,
@@ -95,6 +96,7 @@ class Walk(Activity):
         self._idle: list[Walker] = []
         self._has_started, self._dropped = False, math.inf
         self._has_skipped = False
+        self._shares, self._name = Shares(), object()
         self.work = 0.0
 
     @property
@@ -154,6 +156,8 @@ class Walk(Activity):
 
     def _prove(self) -> None:
         self._search.prove(self._tree.as_bound(self.bound))
+        if math.isinf(self._target) and self.work > SERIAL_WORK:
+            self._search.finished_shares[self._name] = 1 - self._shares.left
 
     def _add(self, walker: Walker) -> None:
         self.walkers.append(walker)
@@ -167,13 +171,16 @@ class Walk(Activity):
         self._dropped = min(self._dropped, cutoff, self._tree.collect_fits(walker, outcome))
         if outcome == st.FINISHED:
             self.walkers.remove(walker)
+            self._shares.forget(walker)
         else:
             if outcome == st.FULL:
                 self._make_room(walker)
             wants_help = len(self.walkers) < self._most_walkers and self.work > SERIAL_WORK
             if wants_help and (part := split(walker)) is not None:
                 self._add(part)
+                self._shares.note_split(walker, part)
             note_position(walker)
+            self._shares.note(walker)
             self._idle.append(walker)
         self._on_progress(self)
         if self._has_skipped and self.is_conclusive:
