@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 import hybridopt as ho
+from hybridopt.fitting.start import begin
+from hybridopt.search.segments.driver import BreakSearch
 from tests import oracle
+from tests.search.harness import new_search
 
 
 def plain_program(problem):
@@ -49,11 +52,58 @@ def test_against_a_plain_program(seed):
         assert ho.solve(problem, "segments", node_limit=nodes).lower_bound <= truth * (1 + 1e-9)
 
 
-def test_pausing_anywhere_changes_nothing(monkeypatch):
-    x = np.arange(300.0)
-    problem = ho.PWAProblem(x, np.cos(x / 20) + 0.3 * np.sin(x * x), modes=5)
+def long_series(seed, rows=700):
+    rng = np.random.default_rng(seed)
+    x = rng.permutation(rows) // (1 + seed % 2) * 1.0
+    y = rng.standard_t(3 + 30 * (seed % 3), rows) + (seed > 3) * (x > 200) * x / 100
+    weights = rng.choice([0.2, 1, 4], rows) if seed % 3 == 1 else None
+    return ho.PWAProblem(x, y, modes=5, weights=weights, min_size=4 + seed % 4 * 5)
+
+
+def step_costs(problem):
+    """The cost of the sorted rows between any two cuts, and the cuts."""
+    order = np.argsort(problem.X[:, 0])
+    x, y, w = problem.X[order, 0], problem.y[order], problem.weights[order]
+    cuts = np.r_[0, np.flatnonzero(np.diff(x)) + 1, len(x)]
+    costs = np.full((len(cuts), len(cuts)), np.inf)
+    for a, start in enumerate(cuts[:-1]):
+        u, v, ends = x[start:] - x[start], y[start:], cuts[a + 1 :] - start
+        terms = w[start:] * np.array([u**0, u, v, u * u, u * v, v * v])
+        n, su, sv, uu, uv, vv = terms.cumsum(axis=1)[:, ends - 1]
+        cost = vv - sv**2 / n - (uv - su * sv / n) ** 2 / (uu - su**2 / n + 1e-300)
+        costs[a, a + 1 :] = np.where(ends >= problem.min_size, cost, np.inf)
+    return costs, cuts
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_passing_over_blocks_of_starts_changes_no_path(seed, monkeypatch):
+    monkeypatch.setattr("hybridopt.search.segments.driver._FEWEST_ANCHORED", 0)
+    problem = long_series(seed)
+    costs, cuts = step_costs(problem)
+    search = new_search(problem)
+    design = begin(search)
+    breaks = BreakSearch(search, design)
+    breaks._offer(np.linspace(0, len(cuts) - 1, problem.modes + 1).astype(int))
+    rest = np.zeros((problem.modes + 1, len(cuts)))
+    for steps, lengths in zip(
+        breaks._steps(cuts, cuts, True), (costs, costs[::-1, ::-1].T), strict=True
+    ):
+        assert len(steps.anchors) > 0
+        truth = lengths[0]
+        for paid in breaks._paths(steps, rest, np.inf)[0][1:]:
+            assert paid * design.cost_scale == pytest.approx(truth, rel=1e-6, abs=1e-3)
+            truth = (truth[:, None] + lengths).min(axis=0)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("loss", ["l2", "l1"])
+def test_pausing_and_sharing_anywhere_changes_nothing(loss, threads, monkeypatch):
+    x = np.arange(300.0 if loss == "l2" else 60.0)
+    problem = ho.PWAProblem(x, np.cos(x / 20) + 0.3 * np.sin(x * x), modes=5, loss=loss)
     whole = ho.solve(problem, "segments")
-    monkeypatch.setattr("hybridopt.search.segments.driver.SLICE_OPERATIONS", 700)
-    paused = ho.solve(problem, "segments")
+    monkeypatch.setattr("hybridopt.search.segments.ranges.SERIAL_WORK", 700)
+    for name in ("SERIAL_WORK", "_SHORTEST_SLICE", "_LONGEST_SLICE"):
+        monkeypatch.setattr(f"hybridopt.search.engine.schedule.{name}", 700)
+    paused = ho.solve(problem, "segments", threads=threads)
     assert paused.nodes > 10 * whole.nodes
     oracle.check_proof(problem, paused, whole.objective)

@@ -5,16 +5,23 @@ cannot beat the best fit, and cuts up the others. Once all are single positions,
 """
 
 import math
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from hybridopt.core import Design, Fit, Floats, Ints, Loss
-from hybridopt.fitting.refit import fit_modes
+from hybridopt.core import EPS, Design, Fit, Floats, Ints, Loss
+from hybridopt.fitting.refit import best_labels, fit_modes
 from hybridopt.search.engine.frame import make_frame
-from hybridopt.search.segments.paths import Breaks, extend_paths
-from hybridopt.tracking import SLICE_OPERATIONS, Search
+from hybridopt.search.engine.heuristics import best_modes
+from hybridopt.search.segments.paths import Layer, extend_paths
+from hybridopt.search.segments.ranges import finish_range
+from hybridopt.search.segments.steps import ANCHOR_COPIES, Steps, bound_blocks, fill_tree
+from hybridopt.tracking import Search
 
 _RULE = "shortest paths over intervals of breaks"
+# Numbers of intervals: with fewer, anchors cost more than they save; with more, a table is too big.
+_FEWEST_ANCHORED, _MOST_TABULATED = 500, 4096
 
 
 class BreakSearch:
@@ -33,46 +40,80 @@ class BreakSearch:
         search, design, end = self._search, self._design, len(self._cuts) - 1
         low, high = np.array([0, 1, end]), np.array([0, end - 1, end])
         low, high = low[low <= high], high[low <= high]
-        rest = np.zeros((len(low), design.modes + 1))
-        rest[1:, 0] = rest[:-1, -1] = np.inf
+        rest = np.zeros((design.modes + 1, len(low)))  # a bound on the modes after each break
+        rest[0, 1:] = rest[-1, :-1] = np.inf
         # Sums ignore a box, and are too coarse to tell paths apart that nearly tie.
         use_sums = design.loss is Loss.L2 and search.box is None
-        while True:
-            low, high, rest = _divided(low, high, rest, 96 if use_sums else 24)
-            first, last = self._cuts[low], self._cuts[high]
-            pieces = self._frame.sums_between(np.column_stack([first, last]).ravel(), self._values)
+        wanted = 96 if use_sums else 24
+        while not search.is_closed:
+            low, high, rest = _divided(low, high, rest, wanted)
+            steps = self._steps(self._cuts[low], self._cuts[high], use_sums)
             cutoff = self._cutoff()
-            breaks = Breaks(self._order, first, last, pieces, rest, *_fresh(rest))
-            forward = self._paths(breaks, use_sums, cutoff)
-            if forward.paid[-1, -1] < cutoff:
-                self._offer((low + high)[_shortest(forward)] // 2)
-            search.prove(self._frame.as_bound(min(forward.paid[-1, -1], cutoff), _RULE))
+            paid, parents = self._paths(next(steps), rest, cutoff)
+            if paid[-1, -1] < cutoff:
+                self._offer((low + high)[_shortest(parents)] // 2)
+            search.prove(self._frame.as_bound(min(paid[-1, -1], cutoff), _RULE))
             is_exact = bool((low == high).all())
-            if search.is_closed or forward.paid[-1, -1] >= cutoff or (is_exact and not use_sums):
+            if search.is_closed or paid[-1, -1] >= cutoff or (is_exact and not use_sums):
                 return
+            # From the other end, what was paid is what is left to pay.
             cutoff = self._cutoff()
-            rest = _flipped(self._paths(_mirrored(forward), use_sums, cutoff).paid)
-            rest[forward.paid + rest >= cutoff] = np.inf
-            alive = rest.min(axis=1) < np.inf
+            rest = self._paths(next(steps), paid[::-1, ::-1], cutoff)[0][::-1, ::-1]
+            alive = rest.min(axis=0) < np.inf
             if not (alive[0] and alive[-1]):
                 search.prove(self._frame.as_bound(cutoff, _RULE))
                 return
-            low, high, rest = low[alive], high[alive], rest[alive]
+            low, high, rest = low[alive], high[alive], rest[:, alive]
             use_sums = use_sums and not is_exact
+            # After a round that dropped next to nothing, so would one that is only twice as fine.
+            wanted = 8 * len(low) if use_sums and alive.mean() > 0.9 else 96 if use_sums else 24
 
     def _cutoff(self) -> float:
         return self._frame.from_user(self._search.cutoff())
 
-    def _paths(self, breaks: Breaks, use_sums: bool, cutoff: float) -> Breaks:
-        frame, cursor = self._frame, np.zeros(2, np.int64)
-        least, work = self._design.min_size, int(SLICE_OPERATIONS)
-        while cursor[0] < len(breaks.first):
-            self._search.budget.check_limits()
-            extend_paths(
-                frame.data, breaks, least, frame.moment_error, use_sums, cutoff, cursor, work
+    def _steps(self, first: Ints, last: Ints, use_sums: bool) -> Iterator[Steps]:
+        """The steps between these intervals, and then the same from the other end."""
+        frame, rows, count = self._frame, self._order, len(first)
+        pieces = frame.sums_between(np.column_stack([first, last]).ravel(), self._values)
+        anchors = pieces[:0]
+        if use_sums and count >= _FEWEST_ANCHORED and self._search.best is not None:
+            anchors = ANCHOR_COPIES * frame.sums_between(last, self._as_fitted())
+        fitted = np.zeros((count, count) if count <= _MOST_TABULATED else (0, 0))
+        # A sum over a step has two blocks of each width at most, each from a tree of sums.
+        constants = frame.moment_error + 3 * count.bit_length() * EPS, self._design.min_size
+        for mirror in (0, count - 1):
+            gaps = pieces[1::2].copy()
+            trees = _tree_of(gaps + pieces[2::2]), _tree_of(anchors)
+            yield Steps(rows, first, last, gaps, *trees, fitted, mirror, *constants, use_sums)
+            first, last = len(rows) - last[::-1], len(rows) - first[::-1]
+            rows, pieces, anchors = rows[::-1].copy(), pieces[::-1], anchors[::-1].copy()
+
+    def _as_fitted(self) -> Floats:
+        """The sorted rows, with the best fit's values for y."""
+        labels, values = best_labels(self._search, self._design), self._values.copy()
+        assert labels is not None
+        theta = self._frame.from_design(best_modes(self._search, self._design))
+        values[-2] = (theta.T[:, labels[self._order]] * values[:-2]).sum(axis=0)
+        return values
+
+    def _paths(self, steps: Steps, rest: Floats, cutoff: float) -> tuple[Floats, Ints]:
+        """For each break and interval, a bound on the modes before it and the path's last start.
+
+        The bound is inf if no path through there is shorter than `cutoff`.
+        """
+        count = rest.shape[1]
+        paid = np.subtract(cutoff, rest, out=np.full(rest.shape, -np.inf), where=rest < np.inf)
+        parents, floors = np.full(rest.shape, -1), np.empty((2 * count, 2))
+        paid[0], paid[0, 0] = np.inf, 0.0
+        for k in range(1, len(rest)):
+            layer = Layer(paid[k - 1], floors, paid[k], parents[k])
+            finish_range(self._search, 1, 2 * count, partial(bound_blocks, steps, *layer[:2]))
+            finish_range(
+                self._search, 0, count, partial(extend_paths, self._frame.data, steps, layer)
             )
-            self._search.budget.count(1)
-        return breaks
+            paid[k, parents[k] < 0] = np.inf
+        self._search.budget.count(1)
+        return paid, parents
 
     def _offer(self, cuts: Ints) -> None:
         """Offer the modes between these cuts, after moving each cut to where they fit best."""
@@ -107,29 +148,16 @@ class BreakSearch:
         return bool((cuts != before).any())
 
 
-def _fresh(rest: Floats) -> tuple[Floats, Ints]:
-    paid = np.full(rest.shape, np.inf)
-    paid[0, 0] = 0.0
-    return paid, np.zeros(rest.shape, np.int64)
+def _tree_of(leaves: Floats) -> Floats:
+    tree = np.empty((2 * len(leaves), leaves.shape[1]))
+    fill_tree(leaves, tree)
+    return tree
 
 
-def _flipped(table: Floats) -> Floats:
-    return np.ascontiguousarray(table[::-1, ::-1])
-
-
-def _mirrored(breaks: Breaks) -> Breaks:
-    """The same intervals from the other end, where what was paid is what is left to pay."""
-    rest = _flipped(np.where(np.isfinite(breaks.rest), breaks.paid, np.inf))
-    count = len(breaks.rows)
-    first, last = count - breaks.last[::-1], count - breaks.first[::-1]
-    rows, pieces = breaks.rows[::-1].copy(), breaks.pieces[::-1].copy()
-    return Breaks(rows, first, last, pieces, rest, *_fresh(rest))
-
-
-def _shortest(breaks: Breaks) -> list[int]:
-    path = [len(breaks.first) - 1]
-    for k in range(breaks.paid.shape[1] - 1, 0, -1):
-        path.append(int(breaks.parent[path[-1], k]))
+def _shortest(parents: Ints) -> list[int]:
+    path = [parents.shape[1] - 1]
+    for starts in parents[:0:-1]:
+        path.append(int(starts[path[-1]]))
     return path[::-1]
 
 
@@ -140,4 +168,5 @@ def _divided(low: Ints, high: Ints, rest: Floats, wanted: int) -> tuple[Ints, In
     parent = np.repeat(np.arange(len(low)), parts)
     index = np.arange(len(parent)) - np.repeat(np.cumsum(parts) - parts, parts)
     start, width, count = low[parent], widths[parent], parts[parent]
-    return start + index * width // count, start + (index + 1) * width // count - 1, rest[parent]
+    low, high = start + index * width // count, start + (index + 1) * width // count - 1
+    return low, high, rest[:, parent]

@@ -9,84 +9,112 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridopt.core.types import Floats2D, Ints, Ints2D
-from hybridopt.kernels.compiler import entry, kernel
+from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.compiler import entry, inlined, kernel
 from hybridopt.kernels.data import EPS, L1, Data
 from hybridopt.kernels.mode_fit import fit_exactly
-from hybridopt.kernels.moments import cost_at_least
-from hybridopt.search.engine.mode_sums import set_slack
+from hybridopt.search.segments.steps import (
+    ANCHOR_REACH,
+    ANCHORED,
+    PLAIN,
+    Steps,
+    add_sums,
+    least_of,
+    least_without,
+    sum_step,
+)
 
 
-class Breaks(NamedTuple):
-    """Interval a allows a break after first[a]..last[a] of the rows."""
+class Layer(NamedTuple):
+    """One more step for every path, with an entry for each interval."""
 
-    rows: Ints  # the design's rows, in order
-    first: Ints
-    last: Ints
-    pieces: Floats2D  # the sums of the rows within interval 0, between 0 and 1, within 1, ...
-    rest: Floats2D  # (interval, break): a bound on the modes after it; inf if it cannot lie there
-    paid: Floats2D  # the same for the modes before it, which `extend_paths` fills in
-    parent: Ints2D
+    paid: Floats  # a bound on the modes before a break there; inf if it cannot lie there
+    floors: Floats2D  # from `bound_blocks`
+    reached: Floats  # the same for the next break; it starts at the most that is of any use
+    parent: Ints  # where that step began, or -1
 
 
 @kernel
-def _fitted(data: Data, rows: Ints) -> float:
-    counted, count = np.empty(len(rows), np.int64), 0
-    for row in rows:
-        counted[count] = row
+def _fitted(data: Data, steps: Steps, layer: Layer, a: int, b: int) -> tuple[float, int]:
+    """The step's cost, or that of a shorter one if that rules it out; and the work done."""
+    start, stop, has_table = abs(steps.mirror - a), abs(steps.mirror - b), len(steps.fitted) > 0
+    for earlier in range(b, a if has_table else b, -1):
+        known = steps.fitted[start, abs(steps.mirror - earlier)]
+        if known > 0.0 and (earlier == b or layer.paid[a] + known >= layer.reached[b]):
+            return known, b - earlier
+    rows, count = np.empty(steps.first[b] - steps.last[a], np.int64), 0
+    for row in steps.rows[steps.last[a] : steps.first[b]]:
+        rows[count] = row
         count += data.w[row] > 0.0
-    return fit_exactly(data, counted[:count], np.empty(len(data.A))) if count > 0 else 0.0
+    cost = fit_exactly(data, rows[:count], np.empty(len(data.A))) if count > 0 else 0.0
+    if has_table:
+        steps.fitted[start, stop] = steps.fitted[stop, start] = cost
+    return cost, 2000 + len(rows) * (len(data.A) + 1) * (30 if data.loss == L1 else 6)
+
+
+@inlined
+def _take_step(
+    data: Data,
+    steps: Steps,
+    layer: Layer,
+    a: int,
+    b: int,
+    sums: Floats,
+    error: float,
+    work: Floats2D,
+) -> tuple[float, int]:
+    """Keep the step if it is the best into b so far. Returns a bound on it, and the work done."""
+    if layer.paid[a] >= layer.reached[b] or steps.last[b] - steps.first[a] < steps.min_size:
+        return 0.0, 0
+    size, done = work.shape[1], 0
+    cost = least_of(sums, error, work) if steps.use_sums else 0.0
+    if cost == 0.0 and (sums[-1] >= size or not steps.use_sums):
+        cost, done = _fitted(data, steps, layer, a, b)
+    if layer.paid[a] + cost < layer.reached[b]:
+        layer.reached[b], layer.parent[b] = layer.paid[a] + cost, a
+    return cost, done + 4 * size * size
 
 
 @entry
-def extend_paths(
-    data: Data,
-    breaks: Breaks,
-    min_size: int,
-    error: float,
-    use_sums: bool,
-    cutoff: float,
-    cursor: Ints,
-    work: int,
-) -> int:
-    """Take the steps from interval cursor[0] to cursor[1] and on; return the work done.
+def extend_paths(data: Data, steps: Steps, layer: Layer, cursor: Ints, work: int) -> int:
+    """Find the best step into each interval from cursor[0] to cursor[1]; return the work done.
 
-    Steps on no path below `cutoff` are left out. cursor[0] passes the last interval at the end.
+    The starts are taken from the nearest backwards, and cursor[2] counts those already passed.
     """
-    rows, first, last, pieces, rest, paid, parent = breaks
-    count, modes, size = len(first), paid.shape[1] - 1, len(data.A) + 1
-    slack, factor = np.empty(size), np.empty((size, size))
-    sums, live, done = np.empty(pieces.shape[1]), np.empty(modes, np.int64), 0
-    while cursor[0] < count and done < work:
-        a, alive, cheapest = cursor[0], 0, np.inf
-        for k in range(modes):
-            if paid[a, k] + rest[a, k] < cutoff:
-                live[alive], alive, cheapest = k, alive + 1, min(cheapest, paid[a, k])
-                if last[a] - first[a] >= min_size and paid[a, k] < paid[a, k + 1]:
-                    paid[a, k + 1], parent[a, k + 1] = paid[a, k], a
-        sums[:] = 0.0
-        b, cost = a + 1, 0.0
-        while b < count and cheapest + cost < cutoff and (done < work or b <= cursor[1]):
-            for entry_at in range(len(sums)):
-                inner = pieces[2 * b - 2, entry_at] if b > a + 1 else 0.0
-                sums[entry_at] += inner + pieces[2 * b - 1, entry_at]
-            is_wanted = False
-            for k in live[:alive]:  # `cost` is that of fewer rows, and so a bound on this step
-                reached = paid[a, k] + cost
-                is_wanted |= (reached < paid[b, k + 1]) & (reached + rest[b, k + 1] < cutoff)
-            done += 4 + alive
-            if is_wanted and b >= cursor[1] and last[b] - first[a] >= min_size:
-                set_slack(sums, error + 2 * (b - a) * EPS, slack)
-                least = cost_at_least(sums, slack, factor) if use_sums else 0.0
-                done += 3 * size * size
-                if least == 0.0 and (sums[-1] >= size or not use_sums):
-                    least = _fitted(data, rows[last[a] : first[b]])
-                    done += 2000 + (first[b] - last[a]) * size * (30 if data.loss == L1 else 6)
-                cost = max(cost, least)
-                for k in live[:alive]:
-                    if paid[a, k] + cost < paid[b, k + 1]:
-                        paid[b, k + 1], parent[b, k + 1] = paid[a, k] + cost, a
-            b += 1
-        is_complete = b == count or cheapest + cost >= cutoff
-        cursor[0], cursor[1] = a + is_complete, 0 if is_complete else b
+    paid, floors, reached, parent = layer
+    size, done, has_anchors = len(data.A) + 1, 0, len(steps.anchors) > 0
+    sums, spare = np.empty(steps.gaps.shape[1]), np.empty(steps.gaps.shape[1])
+    scratch = np.empty((size + 1, size))
+    while cursor[0] < cursor[1] and done < work:
+        b, done = cursor[0], done + 5
+        if steps.last[b] - steps.first[b] >= steps.min_size and paid[b] < reached[b]:
+            reached[b], parent[b] = paid[b], b
+        end, cost, error = b - 1 - cursor[2], 0.0, steps.error
+        if b == 0 or reached[b] <= 0.0:
+            cursor[0], cursor[2] = b + 1, 0
+            continue
+        # The best start for the interval before is usually the best again, and rules out most.
+        for a in (parent[b - 1], end):
+            if a >= 0 and cursor[2] == 0:
+                sum_step(steps, a, b, sums)
+                done += _take_step(data, steps, layer, a, b, sums, error, scratch)[1]
+        sum_step(steps, end, b, sums)
+        while end > 0:  # `cost` is that of fewer rows, and so a bound on every step that is left
+            width = end & -end
+            while floors[2 * end - width, PLAIN] + cost < reached[b] and width > 1:
+                at = 2 * end - width
+                if has_anchors and width * ANCHOR_REACH <= b - end:
+                    rest = least_without(sums, steps.anchors[at], error, spare, scratch)
+                    cost, done = max(cost, rest), done + 4 * size * size
+                    if rest > 0.0 and floors[at, ANCHORED] + rest >= reached[b]:
+                        break
+                width >>= 1
+            add_sums(sums, steps.blocks[2 * end - width])
+            end, error, done = end - width, error + EPS, done + 10
+            if width == 1 and paid[end] + cost < reached[b]:
+                least, spent = _take_step(data, steps, layer, end, b, sums, error, scratch)
+                cost, done = max(cost, least), done + spent
+            if done >= work:
+                break
+        cursor[0], cursor[2] = b + (end == 0), b - 1 - end if end > 0 else 0
     return done
