@@ -257,30 +257,32 @@ def gates():
     X += rng.uniform(-0.13, 0.13, X.shape)
     y = np.where(X[:, 0] > 0.4 * X[:, 1] + 0.1, 2 - X[:, 1], X[:, 0]) + 0.1 * rng.normal(size=25)
     result = ho.solve(ho.PWAProblem(X, y), threads=1)
-    normal = np.diff(np.column_stack([result.gate_coef, result.gate_intercept]), axis=0)[0]
-    tilt, shift = -normal[1:] / normal[0]
-    cases = {  # the boundary is x1 = tilt * x2 + shift, and a cell is a range of each
-        "halve it": ([0, 1], [-0.5, 0.5]),
-        "discard it": ([-0.5, 0], [-0.5, -0.25]),
-        "solved exactly": (tilt + np.array([-0.02, 0.02]), shift + np.array([-0.02, 0.02])),
+    near = np.array([1, 2, 6, 7, 12, 13, 17, 18, 22, 23])
+    cases = {  # the rows that were given to mode A, and to mode B
+        "branch again": ([0, 20], [4, 24]),
+        "discard it": ([0, 20, 5], [2, 21, 4]),
+        "solved exactly": [near[result.labels[near] == k] for k in range(2)],
     }
-    edge = np.array([-1.1, 0, 1.1])
-    for ax, (verdict, cell) in zip(panels(3, 3.5, sharey=True), cases.items(), strict=True):
-        corners = np.array([*itertools.product(*cell)]).T
-        sides = X[:, :1] - with_ones(X[:, 1]) @ corners
-        known = [sides.max(axis=1) < 0, sides.min(axis=1) > 0]
+    grid = np.stack(np.meshgrid(*[np.linspace(-1.1, 1.1, 400)] * 2), -1)
+    for ax, (verdict, given) in zip(panels(3, 3.5, sharey=True), cases.items(), strict=True):
+        cuts = np.vstack([-with_ones(X[given[0]]), with_ones(X[given[1]])])
+        lines = [np.cross(*pair) for pair in itertools.permutations(cuts, 2)]
+        vertices = np.array([line for line in lines if (cuts @ line > -1e-9).all()]).T
+        sides = with_ones(X) @ vertices
+        known = [sides.max(axis=1) < 1e-9, sides.min(axis=1) > -1e-9]
         bound = sum(least_squares(with_ones(X[own]), y[own])[1] for own in known)
-        swept = with_ones(edge) @ corners
-        style = {"color": GREY, "alpha": 0.3, "lw": 0, "label": "the cell's boundaries"}
-        ax.fill_betweenx(edge, swept.min(axis=1), swept.max(axis=1), **style)
-        ax.plot(tilt * edge + shift, edge, "k--", lw=0.8, label="the best gate")
+        values = with_ones(grid.reshape(-1, 2)) @ vertices
+        swept = np.minimum(values.max(axis=1), -values.min(axis=1)).reshape(grid.shape[:2])
+        ax.contourf(*grid.transpose(2, 0, 1), swept, [0, np.inf], colors=[GREY], alpha=0.3)
         for k, own in enumerate(known):
             ax.scatter(*X[own].T, label=f"mode {'AB'[k]}", **MODES[k])
         ax.scatter(*X[~known[0] & ~known[1]].T, label="undecided", **UNDECIDED)
+        rings = {"s": 130, "facecolors": "none", "edgecolors": "k", "lw": 0.8}
+        ax.scatter(*X[[*given[0], *given[1]]].T, label="branched on", **rings)
         ax.set(title=f"Bound {bound:.2f}, U = {result.objective:.2f}:\n{verdict}", xlabel="x1")
         ax.set(xlim=(-1.1, 1.1), ylim=(-1.1, 1.1), xticks=[], yticks=[])
     plt.gcf().axes[0].set(ylabel="x2")
-    legend(5)
+    legend(4)
 
 
 def segments():

@@ -4,9 +4,8 @@ from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods._limits import too_wide
 from hybridopt.problems import Problem, PWAProblem
 from hybridopt.search.engine.heuristics import quick_start
-from hybridopt.search.gates.driver import GateCells
-from hybridopt.search.portfolio.pwa import offer_sample_optimum
-from hybridopt.search.portfolio.trees import for_few_rows, search_alone
+from hybridopt.search.engine.schedule import interleave
+from hybridopt.search.portfolio.pwa import activities, offer_sample_optimum
 from hybridopt.tracking import Search
 
 SUMMARY = "branching on the gate"
@@ -23,4 +22,4 @@ def unsupported(problem: Problem) -> str | None:
 def solve(search: Search) -> None:
     design = quick_start(search)
     offer_sample_optimum(search)
-    search_alone(GateCells(search, design), design, *for_few_rows(search, design))
+    interleave(search, activities(search, design))

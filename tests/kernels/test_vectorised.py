@@ -20,9 +20,12 @@ LOOPS = [
     "search.cells.chords._weigh",
     "search.cells.sweep._bin_ranges",
     "search.engine.cells.spans",
-    "search.gates.bounds._apply_duel",
-    "search.gates.bounds._settle",
-    "search.gates.doubtful_rows._lower_shares",
+    "search.gates.classes._apply_duel",
+    "search.gates.classes._clear_marks",
+    "search.gates.classes._score",
+    "search.gates.minorants.choose_multipliers",
+    "search.gates.minorants.sum_products",
+    "search.gates.sides.value_ranges",
 ]
 
 

@@ -1,77 +1,125 @@
-"""The search over a PWA gate's cells: its constants, and the fits that it finds."""
+"""The search for a PWA gate: its constants, its arrays, and the fits that it finds."""
 
 import math
 from collections import deque
+from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from hybridopt.core import Design, Ints
+from hybridopt.enumeration.row_sets import distinct_columns
 from hybridopt.fitting.refit import offer_labels
-from hybridopt.search.engine import REPORTED, Rules, Tree, Walker, new_walker
+from hybridopt.fitting.standardise import on_rows
+from hybridopt.search.engine import REPORTED, Tree, Walker, new_walker
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.cell_state import OWN_CUTOFF
-from hybridopt.search.engine.frame import entry_error_of, make_frame, mixed_like, whitening
-from hybridopt.search.engine.row_table import WATCHED
-from hybridopt.search.gates.descent import search_gate_cells
+from hybridopt.search.engine.frame import entry_error_of, make_frame, whitening
+from hybridopt.search.gates.bounds import Bounding
+from hybridopt.search.gates.classes import CHUNK, DEPTHS
+from hybridopt.search.gates.descent import Rules, search_gates
+from hybridopt.search.gates.doubtful_rows import no_doubts
+from hybridopt.search.gates.duels import Duels
+from hybridopt.search.gates.known_rows import no_fits
+from hybridopt.search.gates.polytopes import MARGIN, VERTICES
+from hybridopt.search.gates.sides import UNROLLED
 from hybridopt.tracking import Search
 
 _MOST_CONFLICTS = 256
+_MOST_ROWS_MERGED = 20_000
+# Beyond this many coordinates, a few cuts make thousands of vertices and decide no row.
+_MOST_RANK = 12
+_MOST_ENTRIES_A_NODE = 1 << 16
 
 
 class GateCells(Tree):
-    rule = "cells of the gate"
-    collecting_work = 2000
+    rule = "labels that a gate can give"
+    collecting_work = 500
 
-    def __init__(self, search: Search, design: Design, few_rows: int | None = None) -> None:
-        """At `few_rows` undecided rows it branches on rows. If that is all, it opens no cell."""
-        super().__init__(search, make_frame(design))
+    def __init__(self, search: Search, design: Design, few_rows: int = 0) -> None:
+        """With at most `few_rows` rows it keeps no polytopes, and tries every label of a row."""
+        is_few = len(design.y) <= few_rows
+        super().__init__(search, make_frame(design := _without_repeats(design)))
         assert design.gate is not None
-        frame, self._basis = self.frame, design.gate
-        rank = len(self._basis.matrix)
+        frame, self._basis, rank = self.frame, design.gate, len(design.gate.matrix)
         self._mixing, inverse = whitening(self._basis.matrix)
-        self._values, self._points = frame.values, slice(rank)
-        if self._basis is not design.basis:
-            self._values = np.vstack([frame.values, self._mixing @ self._basis.matrix])
-            self._points = slice(len(frame.values), None)
-        self._gate = frame.data._replace(A=self._basis.matrix, offset=self._basis.offset)
-        self._high, self._low = np.tri(design.modes, k=-1, dtype=bool).nonzero()
+        own = [] if self._basis is design.basis else [self._mixing @ self._basis.matrix]
+        rows = own[0] if own else frame.values[:rank]
+        self._values = np.vstack([frame.values, *own, np.einsum("ji,ji->i", rows, rows) ** -0.5])
+        self._rows = slice(len(frame.values), -1) if own else slice(rank)
+        # Rows that tie to within the data's noise must stay undecided too.
+        error = entry_error_of(self._mixing, inverse) * (1 + float(self._basis.offset.max()))
+        self._margin = MARGIN + 4 * error * math.sqrt(rank)
+        pairs = [(low, high) for high in range(design.modes) for low in range(high)]
+        room = _MOST_ENTRIES_A_NODE // (max(len(pairs), 1) * (rank + 1))
+        self._room = min(8 << min(rank, 8), room)
+        if is_few or rank > _MOST_RANK or room < 4 * rank:
+            pairs, self._room = [], 0
+        self._pairs = np.array(pairs, np.int64).reshape(-1, 2)
+        self._totals = frame.sums_between(np.array([0, len(design.y)]))[0]
         self._rules = Rules(
-            loss=frame.data.loss,
-            epsilon=math.inf,
-            # Rows that tie to within the data's noise must stay undecided too.
-            entry_error=entry_error_of(self._mixing, inverse)
-            * (1 + float(self._basis.offset.max())),
+            gate=frame.data._replace(A=self._basis.matrix, offset=self._basis.offset),
             moment_error=frame.moment_error,
-            few_rows=(2 * rank - 1) * len(self._high) if few_rows is None else few_rows,
             min_size=design.min_size,
             closing=search.closing_fraction(),
-            totals=frame.sums_between(np.array([0, len(design.y)]))[0],
-            reach=np.ones(rank),
-            guide=np.ones((len(self._high), rank)),
+            guide=np.zeros(len(design.y), np.int64),
         )
         self._guided_by = math.inf
+        self._spaces: WeakKeyDictionary[Walker, tuple[Duels, Bounding]] = WeakKeyDictionary()
         self._conflicts: deque[tuple[Ints, bytes]] = deque(maxlen=_MOST_CONFLICTS)
 
+    @property
+    def has_polytopes(self) -> bool:
+        return self._room > 0
+
+    @property
+    def bytes_a_walker(self) -> int:
+        return 2 * self._values.nbytes
+
     def start(self) -> Walker:
-        duels, rank = self._rules.guide.shape
-        modes = self.frame.design.modes
+        modes, rank, duels = self.frame.design.modes, len(self._mixing), len(self._pairs)
+        p, sums = len(self.frame.origin), self.frame.sums_width
         walker = new_walker(
-            self._values.copy(),
-            modes,
-            p=len(self.frame.origin),
-            units=duels,
-            cell=2 * rank,
-            sums=self.frame.sums_width,
-            options=2 * rank + modes,
+            self._values.copy(), modes, p=p, units=0, cell=2 * rank, sums=sums, options=modes
         )
+        shape = len(walker.stack.marks), duels
+        walker.stack = walker.stack._replace(
+            units=np.zeros((*shape, VERTICES + self._room), np.int64),
+            cells=np.zeros((*shape, self._room * rank)),
+        )
+        walker.scratch = walker.scratch._replace(lanes=np.zeros((DEPTHS + duels, CHUNK)))
         self._follow_best_fit()
         return walker
 
     def run(self, walker: Walker, cutoff: float, work: int, nodes: int) -> int:
-        state = (walker.table, walker.table.values[self._points], walker.stack, walker.scratch)
-        return search_gate_cells(
-            self.frame.data, self._gate, self._rules, *state, cutoff, self._to_beat, work, nodes
+        if walker not in self._spaces:
+            self._spaces[walker] = self._new_space(walker)
+        (duels, bounding), stack = self._spaces[walker], walker.stack
+        duels = duels._replace(points=stack.cells, labels=stack.units)
+        # The kernel copies a node's polytopes itself, as most of the room for them is unused.
+        path = stack._replace(units=stack.units[:, :0], cells=stack.cells[:, :0])
+        state = walker.table, path, duels, bounding, walker.scratch
+        return search_gates(
+            self.frame.data, self._rules, *state, cutoff, self._to_beat, work, nodes
         )
+
+    def _new_space(self, walker: Walker) -> tuple[Duels, Bounding]:
+        """Scratch, and what may as well be forgotten."""
+        rank, room, values = len(self._mixing), self._room, walker.table.values
+        duels = Duels(
+            points=walker.stack.cells,
+            labels=walker.stack.units,
+            pairs=self._pairs,
+            rows=values[self._rows],
+            scales=values[-1],
+            margin=self._margin,
+            vertices=np.zeros((len(self._pairs), room + 1, max(rank, UNROLLED))),
+            normal=np.empty(rank),
+            values=np.empty(room),
+            order=np.empty(room, np.int64),
+        )
+        shape = values.shape[1], self.frame.design.modes, len(self.frame.origin) + 1
+        return duels, Bounding(self._totals, no_fits(*shape), no_doubts(*shape))
 
     def collect_fits(self, walker: Walker, outcome: int) -> float:
         report, design = walker.scratch.report, self.frame.design
@@ -82,7 +130,7 @@ class GateCells(Tree):
             offer_labels(self.search, design, labels, np.array([-duel, duel]))
         if outcome == st.LEAF:
             labels = np.empty(len(design.y), np.int64)
-            labels[walker.table.ids] = np.log2(walker.table.masks & ~WATCHED).round()
+            labels[walker.table.ids] = np.log2(walker.table.masks).round()
             if (conflict := self._conflict_in(labels)) is None:
                 dropped = min(dropped, float(report[REPORTED]))
             else:
@@ -102,11 +150,21 @@ class GateCells(Tree):
 
     def _follow_best_fit(self) -> None:
         self._to_beat, best = self.cutoff(), self.search.best
-        if best and best[0].gate is not None and self.search.objective < self._guided_by:
+        if best and self.search.objective < self._guided_by:
             self._guided_by = self.search.objective
-            gate = mixed_like(self._basis.from_data(best[0].gate), self._mixing)
-            gate = gate[np.argsort(gate[:, 0])]
-            self._rules.guide[:] = gate[self._high] - gate[self._low]
+            self._rules.guide[:] = best[1].labels[self.frame.design.rows]
+
+
+def _without_repeats(design: Design) -> Design:
+    """Merge equal rows into weights, unless `min_size` counts them."""
+    assert design.gate is not None
+    if design.min_size > 0 or len(design.y) > _MOST_ROWS_MERGED:
+        return design
+    first, place = distinct_columns(np.vstack([design.basis.matrix, design.gate.matrix, design.y]))
+    if len(first) == len(place):
+        return design
+    weights = np.bincount(place, design.weights).astype(np.float64)
+    return replace(on_rows(design, first), weights=weights)
 
 
 def _backjump(walker: Walker, conflict: Ints) -> None:

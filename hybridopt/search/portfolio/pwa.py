@@ -9,17 +9,22 @@ from hybridopt.search.engine import Tree
 from hybridopt.search.engine.heuristics import Restarts, quick_start
 from hybridopt.search.engine.schedule import Activity, interleave
 from hybridopt.search.gates.driver import GateCells
-from hybridopt.search.portfolio.trees import coefficients, has_few_rows, in_order, tree_of_labels
+from hybridopt.search.portfolio.trees import has_few_rows, in_order, tree_of_labels
 from hybridopt.tracking import LimitReached, Search
 
 _MOST_ROWS_UNSAMPLED = 5000
+_WIDE = 8  # coordinates of a gate
 
 
 def activities(search: Search, design: Design) -> list[Activity]:
-    trees: list[Tree] = [GateCells(search, design)]
-    if has_few_rows(design):
-        trees.insert(len(design.y) > 6 + coefficients(design), tree_of_labels(search, design))
-    return [Restarts(search, design), *in_order(trees, 1 / 4)]
+    """With many columns, polytopes cost much and decide little, so labels alone may be quicker."""
+    assert design.gate is not None
+    cells, rank = GateCells(search, design), len(design.gate.matrix)
+    trees: list[Tree] = [cells]
+    if cells.has_polytopes and rank >= _WIDE:
+        is_second = rank == _WIDE or (rank == _WIDE + 1 and not has_few_rows(design))
+        trees.insert(is_second, tree_of_labels(search, design))
+    return [Restarts(search, design), *in_order(trees, 1 / 3)]
 
 
 def offer_sample_optimum(search: Search) -> None:
