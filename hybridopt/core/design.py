@@ -46,7 +46,7 @@ class Basis:
             return Affine(coef, np.zeros(len(theta)))
         if self._is_far_off and np.isfinite(theta).all():
             return anchored(coef, theta[:, 0] * y_scale, y_centre, self.centre, self.scale)
-        return Affine(coef, theta[:, 0] * y_scale + y_centre - coef @ self.centre)
+        return Affine(coef, theta[:, 0] * y_scale + y_centre - coef.dot(self.centre))
 
     @property
     def _is_far_off(self) -> bool:
@@ -57,13 +57,15 @@ class Basis:
         self, functions: Affine, y_centre: float | Floats = 0.0, y_scale: float = 1.0
     ) -> Floats:
         """The inverse of `to_data`. Coefficients of columns that are not used are lost."""
-        slopes = (functions.coef * self.scale / y_scale).take(self.columns, axis=1)
-        if not self.intercept:
-            return slopes
-        constants = functions.intercept + functions.coef @ self.centre - y_centre
-        if self._is_far_off:
-            constants = functions(self.centre[None])[:, 0] - y_centre
-        return np.concatenate([constants[:, None] / y_scale, slopes], axis=1)
+        first = int(self.intercept)
+        theta = np.empty((len(functions.coef), first + len(self.columns)))
+        theta[:, first:] = (functions.coef * self.scale).take(self.columns, axis=1)
+        if self.intercept and self._is_far_off:
+            theta[:, 0] = functions(self.centre[None])[:, 0] - y_centre
+        elif self.intercept:
+            theta[:, 0] = functions.intercept + functions.coef.dot(self.centre) - y_centre
+        theta /= y_scale
+        return theta
 
 
 @dataclass(frozen=True, eq=False)

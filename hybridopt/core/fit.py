@@ -1,5 +1,6 @@
 """Coefficients in the data's units: their evaluation, and their stored form."""
 
+import operator
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -13,7 +14,7 @@ from hybridopt.core.types import Bools, Floats, Ints
 
 OUTLIER = -1
 _FEW_ROWS = 256
-_ROWS_IN_CACHE = 1 << 14
+_ROWS_IN_CACHE = 1 << 13
 
 Scalar = TypeVar("Scalar", np.float64, np.bool_)
 
@@ -57,8 +58,14 @@ class Affine:
         """The summed sizes of the terms in each value, to which its rounding is proportional."""
         return Affine(np.abs(self.coef), np.abs(self.intercept))._plainly(np.abs(X))
 
+    def largest_magnitudes(self, sizes: Floats) -> list[float]:
+        """Each function's `magnitude` is at most this where the columns are at most `sizes`."""
+        limits, constants = sizes.tolist(), map(abs, self.intercept.tolist())
+        terms = (sum(map(operator.mul, map(abs, row), limits)) for row in self.coef.tolist())
+        return list(map(operator.add, terms, constants))
+
     def _plainly(self, X: Floats) -> Floats:
-        values: Floats = self.coef @ X.T
+        values: Floats = self.coef.dot(X.T)
         values += self.intercept[:, None]
         return values
 

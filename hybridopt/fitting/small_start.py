@@ -46,7 +46,7 @@ def small_start(search: Search) -> Design | None:
     else:
         points, duel = design.gate.matrix, np.empty(len(design.gate.matrix))
         classify(data, points, theta, duel)
-        modes = design.to_data(fit_modes(design, (duel @ points > 0).astype(np.int64)))
+        modes = design.to_data(fit_modes(design, (duel.dot(points) > 0).astype(np.int64)))
         search.offer(Fit(modes, design.gate.to_data(np.array([-duel, duel]))))
     return None if search.best is None else design
 

@@ -173,7 +173,7 @@ class Problem:
     def _total_loss(self, sizes: Floats) -> float:
         total = 0.0
         for rows in runs_of_rows(len(sizes)):
-            total += np.add.reduce(self.weights[rows] * self._loss.of(sizes[rows], self._cap))
+            total += self.weights[rows].dot(self._loss.of(sizes[rows], self._cap))
         return float(total)
 
     def _objective(

@@ -66,7 +66,7 @@ def _needs_more_digits(
 ) -> bool:
     """Whether plain arithmetic may have moved the cost by more than `accuracy`, or a row's side."""
     columns, target = problem._largest
-    terms = (np.abs(fit.modes.coef) @ columns + np.abs(fit.modes.intercept)).tolist()
+    terms = fit.modes.largest_magnitudes(columns)
     size = (max(terms) if fit.signs is None else sum(terms)) + target
     error = (len(columns) + 2 + (0 if fit.signs is None else len(terms))) * EPS * size
     if problem._edge < np.inf and np.abs(residual - problem._edge).min() <= error:

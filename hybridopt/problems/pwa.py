@@ -79,10 +79,12 @@ class PWAProblem(Problem):
         unseen = len(self.split_on) < self.X.shape[1]
         if unseen and np.count_nonzero(gate.coef) > np.count_nonzero(gate.coef[:, self.split_on]):
             return None
-        values = gate(self.X)
-        error = 0.5 * (len(self.split_on) + 1) * EPS * gate.magnitude(self.X)
-        labels = least_of(-values)[0]
-        contenders = np.count_nonzero(values + error >= np.maximum.reduce(values - error))
+        values, rounding = gate(self.X), 0.5 * (len(self.split_on) + 1) * EPS
+        labels, least = least_of(-values)
+        worst = 4 * rounding * max(gate.largest_magnitudes(self._largest[0]))
+        if (contenders := np.count_nonzero(values + least >= -worst)) > len(labels):
+            error = rounding * gate.magnitude(self.X)
+            contenders = np.count_nonzero(values + error >= (values - error).max(axis=0))
         smallest = np.bincount(labels, minlength=self.modes).min() if self.min_size else 0
         if contenders == len(labels) and smallest >= self.min_size:
             return labels, of_labels(fit.modes.distances(self.X, self.y), labels)

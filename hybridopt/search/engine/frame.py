@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hybridopt.core import EPS, Design, Floats, Ints
-from hybridopt.core.fit import runs_of_rows
 from hybridopt.enumeration import row_sets
 from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.kernels.data import Data
 from hybridopt.kernels.triangles import divide
 from hybridopt.search.engine.mode_sums import BLOCK, sum_runs
-from hybridopt.search.engine.placing import capped_mean, place, whiten
+from hybridopt.search.engine.placing import capped_mean, fill_frame, place, whiten
 from hybridopt.tracking import Bound
 
 # Repeats slow only the branching on rows, which large data hardly reach.
@@ -74,7 +73,7 @@ class Frame:
 
 def whitening(columns: Floats) -> tuple[Floats, Floats]:
     """A lower triangular T that makes the rows of T @ columns orthonormal, and its inverse."""
-    gram = columns @ columns.T
+    gram = columns.dot(columns.T)
     mixing, inverse = np.empty(gram.shape), np.empty(gram.shape)
     whiten(gram, columns.shape[1], mixing, inverse)
     return mixing, inverse
@@ -115,12 +114,9 @@ def make_frame(design: Design, modes: Floats | None = None, room: float = 1.0) -
     mixing, inverse = whitening(A)
     data, origin = kernel_data(design), np.empty(p)
     modes = np.empty((0, p)) if modes is None else np.ascontiguousarray(modes)
-    place(data, A @ y, modes, room, mixing, inverse, origin)
+    place(data, A.dot(y), modes, room, mixing, inverse, origin)
     values = np.empty((p + 2, n))
-    for rows in runs_of_rows(n):
-        np.matmul(mixing, A[:, rows], out=values[:p, rows])
-        np.subtract(y[rows], origin @ A[:, rows], out=values[p, rows])
-    values[p + 1] = design.weights
+    fill_frame(data, mixing, origin, values)
     entry_error = entry_error_of(mixing, inverse, _norm(origin))
     return Frame(design, data, values, mixing, origin, entry_error, fixed_cost)
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from hybridopt.core import clock
-from hybridopt.tracking import Search
+from hybridopt.tracking import Search, linear_algebra
 
 Part = TypeVar("Part")
 Outcome = TypeVar("Outcome")
@@ -29,10 +29,11 @@ def for_each(
             outcomes.append(task(part))
         return outcomes
     pool = ThreadPoolExecutor(threads, initializer=clock.adopt, initargs=(budget.clock,))
-    try:
-        for outcome in pool.map(task, parts):
-            budget.check_time()
-            outcomes.append(outcome)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with linear_algebra.held_to(1):  # its own threads would compete with these
+        try:
+            for outcome in pool.map(task, parts):
+                budget.check_time()
+                outcomes.append(outcome)
+        finally:
+            pool.shutdown(cancel_futures=True)
     return outcomes

@@ -1,4 +1,4 @@
-"""The compiled steps that choose a frame's coordinates. Any choice gives valid bounds."""
+"""The compiled steps that make a frame. Any choice of its coordinates gives valid bounds."""
 
 import numpy as np
 
@@ -7,9 +7,11 @@ from hybridopt.kernels.compiler import entry, kernel
 from hybridopt.kernels.data import Data
 from hybridopt.kernels.selection import nth_smallest
 from hybridopt.kernels.triangles import cholesky, invert
+from hybridopt.kernels.vectors import add_scaled
 
 # Whitening amplifies rounding by its condition number, which this ridge keeps below about 1e4.
 _RIDGE = 1e-8
+_RUN = 1024
 
 
 @entry
@@ -76,3 +78,18 @@ def place(
         for m in range(j + 1):
             mixing[j, m], inverse[j, m] = mixing[j, m] * unit, inverse[j, m] / unit
             origin[m] += mixing[j, m] / 3.0 if is_saturated else 0.0
+
+
+@entry
+def fill_frame(data: Data, mixing: Floats2D, origin: Floats, values: Floats2D) -> None:
+    """The mixed columns, y less the origin's fit, and the weights, in runs that fit the cache."""
+    p, rows = data.A.shape
+    for start in range(0, rows, _RUN):
+        stop = min(start + _RUN, rows)
+        for j in range(p + 1):
+            column = values[j, start:stop]
+            column[:] = 0.0
+            for m in range(min(j + 1, p)):
+                add_scaled(column, mixing[j, m] if j < p else -origin[m], data.A[m, start:])
+        add_scaled(values[p, start:stop], 1.0, data.y[start:])
+    values[p + 1] = data.w

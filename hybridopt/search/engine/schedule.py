@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 
 from hybridopt.core import Status, clock
-from hybridopt.tracking import LimitReached, Search
+from hybridopt.tracking import LimitReached, Search, linear_algebra
 
 # A job runs with no lock. It returns its last step, which gets the lock and returns the work done.
 Job = Callable[[], Callable[[], float]]
@@ -147,7 +147,8 @@ def threads_for(search: Search) -> int:
 
 def interleave(search: Search, activities: Sequence[Activity]) -> None:
     """Work until the gap is closed or an activity is conclusive; raises at a limit."""
-    _Schedule(search, activities).run()
+    if not search.is_closed:
+        _Schedule(search, activities).run()
 
 
 class _Schedule:
@@ -156,13 +157,23 @@ class _Schedule:
         # Each activity's work over its share: the least goes next.
         self._turns = dict.fromkeys(activities, 0.0)
         self._work, self._running = 0.0, 0
-        self._changed = threading.Condition()
         self._is_over = False
         self._error: BaseException | None = None
         self._helpers: list[threading.Thread] = []
 
     def run(self) -> None:
+        while self._work <= SERIAL_WORK:  # with one thread, which needs no lock
+            if not (claimed := self._claim()):
+                return
+            self._charge(claimed[0], claimed[1]()())
+        self._changed = threading.Condition()
+        with linear_algebra.held_to(1):  # its own threads would compete with the helpers
+            self._run_with_helpers()
+
+    def _run_with_helpers(self) -> None:
         try:
+            with self._changed:
+                self._start_helpers()
             self._serve()
         finally:
             with self._changed:
@@ -195,17 +206,20 @@ class _Schedule:
             last_step = job()
             with self._changed:
                 self._running -= 1
-                work = last_step()
-                self._turns[activity] += work / activity.share
-                self._work += work
-                self._start_helpers()
+                self._charge(activity, last_step())
                 self._changed.notify_all()
+
+    def _charge(self, activity: Activity, work: float) -> None:
+        self._turns[activity] += work / activity.share
+        self._work += work
 
     def _claim(self) -> tuple[Activity, Job] | None:
         work = int(min(max(self._work / 8, _SHORTEST_SLICE), _LONGEST_SLICE))
-        passed_over = []
+        passed_over: list[Activity] = []
+        if self._has_ended():
+            return None
         for activity in sorted(self._turns, key=lambda a: (a.delay > self._work, self._turns[a])):
-            if self._has_ended():
+            if passed_over and self._has_ended():
                 return None
             self._search.budget.check_limits()
             if self._work > 1e3 * MILLISECOND * self._search.settings.work_limit:
@@ -228,8 +242,7 @@ class _Schedule:
         return self._is_over
 
     def _start_helpers(self) -> None:
-        wanted = threads_for(self._search) - 1
-        while self._work > SERIAL_WORK and len(self._helpers) < wanted and not self._is_over:
+        for _ in range(0 if self._has_ended() else threads_for(self._search) - 1):
             helper = threading.Thread(target=self._help, daemon=True)
             helper.start()
             self._helpers.append(helper)
