@@ -29,3 +29,17 @@ def test_pure_noise_takes_few_nodes():
     rng = np.random.default_rng(0)
     problem = ho.HingeProblem(rng.normal(size=(500, 2)), rng.normal(size=500), loss="l1")
     assert ho.solve(problem, node_limit=5000).status == "optimal"
+
+
+@pytest.mark.parametrize("weight", [1, 30, 1e4])
+@pytest.mark.parametrize("gap", [2.0**-27, 2.0**-31])
+def test_a_wide_cone_hides_no_fold_along_rows_that_are_nearly_in_line(gap, weight):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X = np.r_[[[-10, 0], [0, -10], [-5 - gap, -5]], rng.uniform(0, 60, (57, 2))]
+        y, weights = (
+            np.r_[0, 0, 999, rng.normal(size=57)],
+            np.where(np.arange(60) == seed, weight, 1),
+        )
+        result = ho.solve(ho.HingeProblem(X, y, loss="l1", weights=weights), node_limit=50_000)
+        assert result.lower_bound <= np.abs(y[3:]).sum()

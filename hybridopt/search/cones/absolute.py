@@ -7,6 +7,9 @@ Let a row have the values a_g on a cone's generators, whose shares are z_g >= 0.
 So the fit at an undecided row lies between two linear functions of the shares. The row costs at
 least its excess over the upper one, plus its shortfall from the lower one. Leaving these rows out
 would lose in proportion to the cone's width, and this loses in its square.
+
+A wide cone can hide a fold that passes very close to some rows, and that would look like a tie. So
+this bound is used only where it holds with a margin. Elsewhere the decided rows give the bound.
 """
 
 import numpy as np
@@ -17,13 +20,31 @@ from hybridopt.kernels.vectors import dot
 from hybridopt.search.cones.bounds import HingeRows, lean_of
 from hybridopt.search.cones.nonnegative import nonnegative_absolute
 
+# For even weights. It also outweighs the rounding that is left in the affine part's balance.
+_MARGIN = 1e-9
+
 
 @kernel
 def absolute_bound(rows: HingeRows, cones: Floats2D, ids: Ints, active: int, z: Floats) -> float:
-    """The first `active` ids are undecided. `z` gets the affine part, then each hinge's shares.
+    """The first `active` ids are undecided. `z` gets the affine part, then each hinge's shares."""
+    table, p = rows.table, rows.table.shape[1] - 3
+    lightest, heaviest, mass, bound = np.inf, 0.0, 0.0, 0.0
+    for row in ids:
+        w = table[row, p + 1]
+        lightest, heaviest, mass = min(lightest, w), max(heaviest, w), mass + w * abs(table[row, p])
+    margin = _MARGIN * heaviest / lightest
+    if active > 0 and margin < 1e-3:
+        bound = _bound_of(rows, cones, ids, active, margin, z)
+    if bound > 1e3 * margin * mass:  # or else the margin may have cost more than the rows gave
+        return bound
+    return max(bound, _bound_of(rows, cones, ids[active:], 0, 0.0, z))
 
-    An undecided row has its upper function in its own place, and its lower one after all the rows.
-    """
+
+@kernel
+def _bound_of(
+    rows: HingeRows, cones: Floats2D, ids: Ints, active: int, margin: float, z: Floats
+) -> float:
+    """An undecided row has its upper function in its own place, and its lower one at the end."""
     table, p, last = rows.table, rows.table.shape[1] - 3, len(z)
     count = len(ids) + active
     lines, sides = np.empty(count, np.int64), np.zeros(count)
@@ -50,7 +71,7 @@ def absolute_bound(rows: HingeRows, cones: Floats2D, ids: Ints, active: int, z: 
             for i in range(count):
                 noise[j] += errors[i] if system[j, i] != 0.0 else 0.0
     rounded = min(rows.entry_error / rows.tie, 1.0)
-    bound = nonnegative_absolute(system, w, sides, noise, rounded, p, z)
+    bound = nonnegative_absolute(system, w, sides, noise, rounded, margin, p, z)
     for j in range(p, last):
         if is_flipped[j]:
             cone = cones[j // p - 1]

@@ -110,7 +110,14 @@ def independence(system: Floats2D, noise: Floats, free: int, z: Floats) -> Float
 
 @kernel
 def nonnegative_absolute(
-    system: Floats2D, w: Floats, sides: Floats, noise: Floats, rounded: float, free: int, z: Floats
+    system: Floats2D,
+    w: Floats,
+    sides: Floats,
+    noise: Floats,
+    rounded: float,
+    margin: float,
+    free: int,
+    z: Floats,
 ) -> float:
     """The same for the loss sum w |residual|, with `noise` summed in the same way.
 
@@ -119,7 +126,8 @@ def nonnegative_absolute(
     `rounded` of a column's noise is our own rounding; the rest only decides what is a tie.
 
     A row whose side is 1 or -1 pays only for a residual of that sign, which its multiplier must
-    then have too.
+    then have too. With a positive `margin` nothing is taken for a tie: each product that may be
+    negative must be so by the column's noise and that part of its mass.
     """
     last, count = len(system) - 1, len(w)
     total = count + 2 * (last - free) + 1
@@ -153,6 +161,9 @@ def nonnegative_absolute(
 
     best, tableau, trial = 0.0, np.empty((last, total)), np.empty(last)
     step, dual, counted = np.empty(last), np.empty(total), _counted_weights(w, np.zeros(count))
+    spare = np.zeros(last)
+    for j in range(free, last if margin > 0.0 else 0):
+        spare[j] = margin * masses[j] + noise[j]
     for share in (rounded, 1.0):
         for j in range(last):
             step[j] = 0.0
@@ -160,6 +171,7 @@ def nonnegative_absolute(
                 slope = 2.0 * share * noise[j] / masses[j] if masses[j] > 4.0 * noise[j] else 0.0
                 mass, part = _felt(system[j], w, counted)
                 slope = 2e-12 * mass / (masses[j] + 1e-300) + slope * part
+                slope = -2.0 * spare[j] / masses[j] if spare[j] > 0.0 else slope
                 weights[count + 2 * (j - free) + 1] = 1.0 - slope
         tableau[:] = columns
         basis, edges = simplex(tableau, target, weights, masses[last] / weight, step, dual)
@@ -174,9 +186,12 @@ def nonnegative_absolute(
             dual[i] += tilts[i]
             dual[i] = dual[i] if dual[i] * sides[i] >= 0.0 else 0.0
         bound = _dual_bound(system, w, masses, noise, rounded, free, dual[:count], trial)
+        for j in range(free, last):
+            if spare[j] > 0.0 and not dot(system[j], dual) <= -spare[j]:
+                bound = 0.0
         if bound >= best:
             best, z[:] = bound, trial
-        if bound >= dot(dual[:count], target) * (1.0 - 1e-8):
+        if margin > 0.0 or bound >= dot(dual[:count], target) * (1.0 - 1e-8):
             break
     return best
 
