@@ -54,7 +54,7 @@ def _knobs(module: ModuleType) -> dict[str, inspect.Parameter]:
 
 
 def _checked(knob: inspect.Parameter, value: Any) -> Any:
-    """Counts are at least 1, and other numbers at least 0. A family checks the rest."""
+    """Counts are at least 1 unless 0 by default, and other numbers at least 0."""
     if value is None and knob.default is None:
         return None
     if knob.name == "decimals":
@@ -62,7 +62,7 @@ def _checked(knob: inspect.Parameter, value: Any) -> Any:
     if knob.annotation is bool:
         return validation.as_flag(knob.name, value)
     if knob.annotation is int:
-        return validation.as_integer(knob.name, value, 1)
+        return validation.as_integer(knob.name, value, min(knob.default, 1))
     if knob.annotation is str:
         return value
     if validation.as_number(knob.name, value) > _LARGEST_KNOB:

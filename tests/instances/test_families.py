@@ -69,6 +69,13 @@ def test_separation_scales_the_distance_between_modes(family):
     assert np.diff(near) == pytest.approx(0.1 * np.diff(far))
 
 
+def test_dummies_replace_the_last_columns():
+    plain, mixed = (generate("pwa", columns=4, dummies=count).problem.X for count in (0, 2))
+    assert (mixed == np.column_stack([plain[:, :2], plain[:, 2:] > 0])).all()
+    with pytest.raises(ValueError, match="dummies"):
+        generate("pwa", columns=1, dummies=2)
+
+
 def test_without_a_jump_the_largest_mode_holds():
     instance = generate("pwa", jump=False, noise=0, modes=3, imbalance=2.0)
     values = instance.problem.X @ instance.truth.coef.T + instance.truth.intercept

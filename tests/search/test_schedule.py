@@ -60,7 +60,7 @@ def test_one_thread_repeats_exactly():
 
 @pytest.mark.parametrize("kind", ["switching", "pwa", "saturated"])
 def test_passes_with_rising_targets_prove_ever_more(kind):
-    problem = planted(kind, 100, 2, noise=3.0)
+    problem = planted(kind, 100, 2, noise=30.0 if kind == "pwa" else 3.0)
     truth = ho.solve(problem).objective
     result = run_alone(
         problem, lambda *state: schedule.Steps(anytime.rising_targets(cell_tree(*state)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hybridopt.core import Affine, Fit, Floats
+from hybridopt.core import Affine, Fit, Floats, InputError
 from hybridopt.instances._families import _drawing
 from hybridopt.instances._families._drawing import preset
 from hybridopt.instances._instance import Instance
@@ -47,8 +47,12 @@ def generate(
     jump: bool = True,
     loss: str = "l2",
     decimals: int | None = None,
+    dummies: int = 0,
 ) -> Instance:
+    if dummies > columns:
+        raise InputError(f"dummies must be at most columns, {columns}, not {dummies}")
     data = _drawing.draw(seed, rows, columns, modes, 0.0, separation, decimals)
+    data.X[:, columns - dummies :] = data.X[:, columns - dummies :] > 0
     shape = np.random.default_rng([seed, modes, columns, 1])
     true = gate = Affine(data.coef, _drawing.spread(shape.uniform(-5, 5, modes), separation))
     if jump:
