@@ -21,6 +21,7 @@ def solve_by_trees(search: Search) -> None:
     design = quick_start(search)
     if search.is_exact_fit:
         return
+    search.budget.check_time()
     if design.gate is not None:
         pwa.offer_sample_optimum(search)
     due = _EnumerationIsDue(search, design)
