@@ -6,12 +6,15 @@ nearest point is the w of widest margin. An origin within the data's rounding of
 as inside it, like any other tie.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from hybridopt.core import DATA_NOISE, EPS, Basis, Floats, Ints, clock
+from hybridopt.core import DATA_NOISE, EPS, Basis, Floats, Ints
+from hybridopt.fitting.corral import Corral, approach, empty_corral
 from hybridopt.fitting.nearest_point import nearest_point
+from hybridopt.tracking import SLICE_OPERATIONS
 
 _FIRST_BATCH, _LATER_BATCHES = 300, 40
 
@@ -24,8 +27,17 @@ class Separation:
     conflict: Ints | None = None
 
 
-def separate(basis: Basis, labels: Ints, modes: int, hint: Floats | None = None) -> Separation:
-    """`hint` is a gate with nearly these labels, which shows the rows that are likely to matter."""
+def separate(
+    basis: Basis,
+    labels: Ints,
+    modes: int,
+    hint: Floats | None = None,
+    tick: Callable[[], object] = lambda: None,
+) -> Separation:
+    """`hint` is a gate with nearly these labels, which shows the rows that are likely to matter.
+
+    `tick` is called now and then in a long search, so that a limit can stop it.
+    """
     present = np.flatnonzero(np.bincount(labels, minlength=modes))
     points, count = basis.matrix, len(labels)
     own = labels if len(present) == modes else np.searchsorted(present, labels)
@@ -36,7 +48,8 @@ def separate(basis: Basis, labels: Ints, modes: int, hint: Floats | None = None)
         active = candidates[:: -(-len(candidates) // _FIRST_BATCH) or 1]
     else:
         leads = _leads(hint[present], points, own)
-        active = _closest(leads, np.flatnonzero(leads < np.inf))
+        active = _closest(leads, np.flatnonzero(leads < np.inf), gate.size)
+    corral = empty_corral(gate.size + 1)
     while len(active):
         rivals, members = np.divmod(active, count)
         signs = np.zeros((len(active), len(present), 1))
@@ -48,6 +61,8 @@ def separate(basis: Basis, labels: Ints, modes: int, hint: Floats | None = None)
             (signs * chosen).reshape(len(active), -1),
             noise.reshape(len(active), -1),
             np.tile(1.0 + basis.offset, len(present)),
+            corral,
+            tick,
         )
         if direction is None:
             return Separation(conflict=np.unique(members[weights > 0]))
@@ -59,7 +74,9 @@ def separate(basis: Basis, labels: Ints, modes: int, hint: Floats | None = None)
         close = np.flatnonzero(leads < 0.9 * margin)
         if len(close) == 0:
             break
-        active = np.concatenate([active, _closest(leads, close)])
+        if count * gate.size > SLICE_OPERATIONS / 100:
+            tick()
+        active = np.concatenate([active, _closest(leads, close, gate.size)])
     # An empty mode trails a present one by a constant, so it wins nowhere, even on new rows.
     full = np.tile(gate[0], (modes, 1))
     full[:, 0] -= 1.0
@@ -75,31 +92,35 @@ def _leads(gate: Floats, points: Floats, own: Ints) -> Floats:
     return leads
 
 
-def _closest(leads: Floats, among: Ints) -> Ints:
-    if len(among) <= _LATER_BATCHES:
-        return among
-    return among[np.argpartition(leads[among], _LATER_BATCHES)[:_LATER_BATCHES]]
+def _closest(leads: Floats, among: Ints, coefficients: int) -> Ints:
+    batch = max(_LATER_BATCHES, coefficients // 2)
+    return among if len(among) <= batch else among[np.argpartition(leads[among], batch)[:batch]]
+
+
+def _nearest_weights(M: Floats, corral: Corral, tick: Callable[[], object]) -> Floats:
+    """`corral` is where the search stood for the first rows of M."""
+    points = np.column_stack([M, np.ones(len(M))])
+    steps = 1 + int(SLICE_OPERATIONS / (points.size + 10 * corral.Q.size))
+    allowed = 100 + 10 * points.shape[1]  # in case rounding makes it go round in a circle
+    while not approach(points, corral, min(steps, allowed)) and (allowed := allowed - steps) > 0:
+        tick()
+    size = corral.size[0]
+    weights = np.bincount(corral.members[:size], corral.weights[:size], len(M))
+    return np.asarray(weights / weights.sum(), np.float64)
 
 
 def _widest_direction(
-    M: Floats, noise: Floats, column_noise: Floats
+    M: Floats, noise: Floats, column_noise: Floats, corral: Corral, tick: Callable[[], object]
 ) -> tuple[Floats | None, Floats]:
     """A w with M w > 0 or None, and the convex weights of the hull's nearest point."""
-    with clock.paused():
-        from scipy.optimize import nnls
-
-    try:
-        weights = nnls(np.vstack([M.T, np.ones(len(M))]), np.r_[np.zeros(M.shape[1]), 1.0])[0]
-        weights /= weights.sum()
-    except RuntimeError:  # its iteration limit; any weights will do for the checks below
-        weights = np.full(len(M), 1 / len(M))
+    weights = _nearest_weights(M, corral, tick)
     point = weights @ M
     if (np.abs(point) <= weights @ noise + 2 * EPS).all():
         return None, weights
     if (M @ point > 4 * noise @ np.abs(point)).all():
         return point, weights
     # Too thin for floating point. Dividing by `column_noise` gives all columns the same noise.
-    point, weights = nearest_point(M / column_noise, int(weights.argmax()))
+    point, weights = nearest_point(M / column_noise, int(weights.argmax()), tick)
     if np.linalg.norm(point) <= np.linalg.norm(weights @ noise / column_noise):
         return None, weights
     return point / column_noise, weights

@@ -57,6 +57,17 @@ def test_a_gate_is_found_among_many_rows():
     ).all()
 
 
+def test_a_wide_gate_is_found_in_steps_that_a_limit_can_stop(monkeypatch):
+    monkeypatch.delattr("hybridopt.fitting.separation.nearest_point")  # floats must be enough
+    rng, ticks = np.random.default_rng(0), []
+    X = rng.normal(size=(1000, 30))
+    labels, gate = (X @ rng.normal(size=(30, 6))).argmax(axis=1), gate_design(X)[1].gate
+    found = separate(gate, labels, 6, tick=lambda: ticks.append(1))
+    assert ((found.gate @ gate.matrix).argmax(axis=0) == labels).all()
+    assert len(ticks) > 3
+    assert len(separate(gate, rng.permutation(labels), 6).conflict) <= 6 * 31
+
+
 @pytest.mark.parametrize("method", ["auto", "enumerate"])
 @pytest.mark.parametrize("width", [1e-3, 1e-8, 1e-12])
 def test_a_break_in_a_very_thin_gap_is_found(width, method):

@@ -88,7 +88,7 @@ def least_cost(
                 fit_known(data, table.ids, table.masks, mode, fits.slack[:p]) - sums[mode, -2], 0.0
             )
             sums[mode, -2] += gain
-            total, work = total + gain, work + 2000 + n * p * (30 if data.loss == L1 else 4)
+            total, work = total + gain, work + 2000 + n * p * (p + (30 if data.loss == L1 else 4))
     return total, work
 
 

@@ -1,6 +1,5 @@
 """The searches for a PWA problem."""
 
-import math
 from contextlib import suppress
 
 from hybridopt.core import Design
@@ -38,7 +37,8 @@ def offer_sample_optimum(search: Search) -> None:
     if len(problem.y) < _MOST_ROWS_UNSAMPLED or not problem.weights[::8].any():
         return
     sample = problem._changed(slice(None, None, 8), min_size=-(-problem.min_size // 8))
-    with search.nested(sample, work_limit=math.inf, node_limit=10_000, gap=1e-3) as inner:
+    seconds = 0.02 + 1e-5 * len(sample.y)  # of counted work
+    with search.nested(sample, work_limit=seconds, node_limit=10_000, gap=1e-3) as inner:
         design = quick_start(inner)
         offer_sample_optimum(inner)
         with suppress(LimitReached):
