@@ -88,6 +88,16 @@ def test_runs_reach_an_optimum_that_is_just_outside_the_ball_and_below_the_targe
     assert search.objective == pytest.approx(best.objective, rel=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_runs_reach_an_optimum_although_their_inliers_are_dependent(seed):
+    plain = contaminated(seed, 30, 1)
+    problem = ho.SaturatedProblem(np.c_[plain.X, np.eye(30, 2)], plain.y, epsilon=2.5)
+    best = ho.solve(problem, "assign", gap=1e-9, threads=1)
+    search, frame, optimum = near(best, problem, seed, distance=0.0)
+    interleave(search, [Walk(Runs(search, frame), target=cost_in(frame, optimum) * (1 + 1e-7))])
+    assert search.objective == pytest.approx(best.objective, rel=1e-6)
+
+
 @pytest.mark.parametrize("seed", range(36))
 def test_a_run_that_is_within_its_shares_keeps_its_child(seed):
     """The fit at the origin uses up its shares on every run, so it is the tightest case."""
@@ -190,7 +200,7 @@ def test_moments_bound_the_cost_of_the_inliers_at_every_distance(seed):
     search, frame, _ = near(ho.solve(problem, node_limit=0), problem, seed, distance=0.0)
     moments, epsilon = moments_of(search, frame, frame.values), frame.design.epsilon
     ways = np.vstack([frame.from_design(frame.origin + np.eye(2)), rng.normal(size=(20, 2))])
-    for radius in epsilon * np.array([0.01, 0.1, 0.3, 1, 100]):
+    for radius in epsilon * np.array([0.001, 0.1, 0.3, 1, 100]):
         least = min(cost_in(frame, radius * way / np.linalg.norm(way)) for way in ways)
         assert moments.cost_beyond(radius, epsilon) <= least
     assert seed % 4 == 0 or moments.cost_beyond(radius, epsilon) > 0.7 * least

@@ -41,19 +41,30 @@ class Ring(NamedTuple):
 
 
 def make_ring(frame: Frame, radius: float) -> Ring:
-    """The shares follow the fit at the frame's origin, and every run gets a like mix of them."""
+    """The shares follow the fit at the frame's origin."""
     y, weights = frame.values[-2:]
-    count, prices = len(y), weights * frame.design.epsilon**2
+    prices = weights * frame.design.epsilon**2
     losses = np.minimum(weights * y * y, prices) + 1e-200
-    order = np.empty(count, np.int64)
-    order[np.argsort(np.arange(count) * _GOLDEN_RATIO % 1)] = np.argsort(losses, kind="stable")
-    ids = np.resize(order, count + WINDOW)
+    ids = np.resize(_order(np.abs(y), weights), len(y) + WINDOW)
     rows = frame.values[:-1].T[ids] * np.sqrt(weights[ids, None])
     squares = np.einsum("ij,ij->i", rows[:, :-1], rows[:, :-1])
     ahead = np.convolve(squares, np.ones(WINDOW))[WINDOW - 1 :]
-    shares = losses[ids] * ((1 + 8 * len(ids) * EPS) / losses.sum())
+    shares = losses[ids] * ((1 + 8 * len(ids) * EPS) / losses.sum()) + 1e-30  # for underflow
     error = frame.entry_error + 2 * EPS
     return Ring(np.ascontiguousarray(rows), squares, ahead, prices[ids], shares, ids, error, radius)
+
+
+def _order(sizes: Floats, weights: Floats) -> Ints:
+    """Every run gets a like mix of residuals, from rows of like weight.
+
+    One heavy row's share would pay for many light outliers, so the weights rise and fall again.
+    """
+    grades = np.round(np.log2(weights / weights.max() + 1e-30))
+    turns = np.where(grades % 2 == 0, grades, -grades)
+    ranked = np.lexsort((sizes, turns))
+    for rows in np.split(ranked, np.flatnonzero(np.diff(turns[ranked])) + 1):
+        rows[np.argsort(np.arange(len(rows)) * _GOLDEN_RATIO % 1)] = rows.copy()
+    return ranked
 
 
 @inlined
