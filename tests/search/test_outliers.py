@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import hybridopt as ho
@@ -68,10 +68,11 @@ def proving(search, design):
     return Proving(search, frame_for_modes(search, design))
 
 
-@seeded(8)
+@seeded(6)
 @given(samples("saturated", "l2", 1), st.sampled_from([5, 40, 10**6]))
 def test_alone_against_the_rational_optimum(sample, nodes):
     problem = sample.problem()
+    assume(problem.intercept or problem.X[problem.weights > 0].any())  # or no row is left to search
     result = run_alone(problem, proving, node_limit=nodes)
     check_claims(problem, result, rational.optimum(as_meant(sample, problem)))
     assert result.status == "optimal" or not sample.is_mild or nodes < 10**6
