@@ -37,16 +37,17 @@ class Basis:
         self, theta: Floats, y_centre: float | Floats = 0.0, y_scale: float = 1.0
     ) -> Affine:
         """Functions of the working columns, one a row of `theta`, as functions of X."""
+        scaled = theta * y_scale if y_scale != 1 else theta
         if len(self.columns) == len(self.scale):
-            coef = theta[:, int(self.intercept) :] * y_scale / self.scale
+            coef = scaled[:, int(self.intercept) :] / self.scale
         else:
             coef, used = np.zeros((len(theta), len(self.scale))), self.columns
-            coef[:, used] = theta[:, int(self.intercept) :] * y_scale / self.scale[used]
+            coef[:, used] = scaled[:, int(self.intercept) :] / self.scale[used]
         if not self.intercept:
             return Affine(coef, np.zeros(len(theta)))
         if self._is_far_off and np.isfinite(theta).all():
-            return anchored(coef, theta[:, 0] * y_scale, y_centre, self.centre, self.scale)
-        return Affine(coef, theta[:, 0] * y_scale + y_centre - coef.dot(self.centre))
+            return anchored(coef, scaled[:, 0], y_centre, self.centre, self.scale)
+        return Affine(coef, scaled[:, 0] + y_centre - coef.dot(self.centre))
 
     @property
     def _is_far_off(self) -> bool:

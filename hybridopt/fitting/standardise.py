@@ -8,12 +8,13 @@ import numpy as np
 from hybridopt.core import DATA_NOISE, Basis, Box, Design, Floats, InputError, Ints, Loss
 from hybridopt.core.box import box_in_data_units
 from hybridopt.kernels.data import L0, L1, L2, Data
-from hybridopt.kernels.scaling import find_independent, scale_column, scale_target
+from hybridopt.kernels.scaling import find_independent, scale_columns, scale_target
 from hybridopt.problems import Problem
 
 KERNEL_LOSSES = {Loss.L0: L0, Loss.L1: L1, Loss.L2: L2}
 
 _SMALLEST_COST = 1e-270
+_ENTRIES_AT_ONCE = 1_000_000
 
 
 def make_design(
@@ -119,15 +120,18 @@ def _make_basis(
     X: Floats, columns: Ints, intercept: bool, reduce: bool, check_time: Callable[[], None]
 ) -> Basis:
     rows, width = X.shape
-    centre, scale = np.zeros(width), np.array([1.0] * width)
-    first = int(intercept)
+    units, first = np.array([[0.0] * width, [1.0] * width]), int(intercept)
     matrix, offset = np.empty((first + len(columns), rows)), np.zeros(first + len(columns))
-    matrix[:first] = 1.0
-    for at, j in enumerate(columns.tolist(), first):
+    if intercept:
+        matrix[0] = 1.0
+    step, is_centred = _ENTRIES_AT_ONCE // rows + 1, intercept and reduce
+    for at in range(0, len(columns), step):
         check_time()
-        centre[j], scale[j], offset[at] = scale_column(X, j, intercept and reduce, matrix[at])
-        if len(columns) == 1 and _has_no_near_repeats(X[:, j], centre[j], offset[at] * scale[j]):
-            offset[at] = 0.0
+        some, to = columns[at : at + step], first + at
+        scale_columns(X, some, is_centred, matrix[to:], offset[to:], units)
+    centre, scale, j = units[0], units[1], columns[0]
+    if len(columns) == 1 and _has_no_near_repeats(X[:, j], centre[j], offset[-1] * scale[j]):
+        offset[-1] = 0.0
     keep = np.empty(len(matrix), np.bool_)
     if reduce and find_independent(matrix, offset, keep) < len(matrix):
         keep[0] |= not keep.any()  # with X all zero, one column stays so that there is a theta

@@ -1,14 +1,11 @@
-"""Centring and scaling one column. Each entry returns its centre, its scale and its offset.
-
-The offset is the size of the centre as a source of noise, in the scaled units.
-"""
+"""Centring and scaling the data. An offset is the size of a centre as a source of noise."""
 
 import math
 
 import numpy as np
 
 from hybridopt.core.rounding import COARSEST_NOISE, DATA_NOISE
-from hybridopt.core.types import Bools, Floats, Floats2D
+from hybridopt.core.types import Bools, Floats, Floats2D, Ints
 from hybridopt.kernels.compiler import entry, hot_loop, kernel
 from hybridopt.kernels.elimination import mark_independent
 from hybridopt.kernels.intrinsics import least
@@ -63,7 +60,16 @@ def _inexact_part(values: Floats, centre: float, width: float) -> float:
 
 
 @entry
-def scale_column(X: Floats2D, j: int, is_centred: bool, out: Floats) -> tuple[float, float, float]:
+def scale_columns(
+    X: Floats2D, columns: Ints, is_centred: bool, out: Floats2D, offset: Floats, units: Floats2D
+) -> None:
+    """Fill `out` and `offset` for each of the `columns`. `units` gets X's centres and scales."""
+    for at, j in enumerate(columns):
+        units[0, j], units[1, j], offset[at] = _scale_column(X, j, is_centred, out[at])
+
+
+@kernel
+def _scale_column(X: Floats2D, j: int, is_centred: bool, out: Floats) -> tuple[float, float, float]:
     """The scale is the root of the mean square."""
     for i in range(len(out)):
         out[i] = X[i, j]
@@ -80,7 +86,7 @@ def scale_column(X: Floats2D, j: int, is_centred: bool, out: Floats) -> tuple[fl
 
 @entry
 def scale_target(y: Floats, is_centred: bool, out: Floats) -> tuple[float, float, float]:
-    """The scale is the median deviation, or else the least positive one: outliers move neither."""
+    """The centre, scale and offset. The scale is a median deviation, which outliers leave alone."""
     low, high = _extremes(y)
     middle, largest = _middle(y, 0.0, False), max(high, -low)
     scale = _middle(y, middle, True)

@@ -130,12 +130,19 @@ def _reduced(design: Design) -> tuple[Design, float]:
         losses = design.loss.of(sizes, design.epsilon)
         fixed_cost = float(design.weights[is_zero] @ losses) * (1 - len(sizes) * EPS)
         design = on_rows(design, np.flatnonzero(~is_zero))
-    if len(design.y) <= _MOST_ROWS_MERGED and _has_repeats(design.y):
-        first, position = row_sets.distinct_columns(np.vstack([design.basis.matrix, design.y]))
-        if len(first) < len(position):
-            weights = np.bincount(position, design.weights).astype(np.float64)
-            design = replace(on_rows(design, first), weights=weights)
-    return design, fixed_cost
+    return without_repeats(design), fixed_cost
+
+
+def without_repeats(design: Design) -> Design:
+    """Merge equal rows into weights, unless `min_size` counts them."""
+    if design.min_size > 0 or len(design.y) > _MOST_ROWS_MERGED or not _has_repeats(design.y):
+        return design
+    gate = [] if design.gate is None else [design.gate.matrix]
+    first, position = row_sets.distinct_columns(np.vstack([design.basis.matrix, *gate, design.y]))
+    if len(first) == len(position):
+        return design
+    weights = np.bincount(position, design.weights).astype(np.float64)
+    return replace(on_rows(design, first), weights=weights)
 
 
 def _has_repeats(values: Floats) -> bool:
