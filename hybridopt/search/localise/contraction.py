@@ -16,9 +16,15 @@ from hybridopt.core import Floats
 from hybridopt.search.assign.bounds import Region
 from hybridopt.search.cells.remainder import Remainder
 from hybridopt.search.engine.parts import for_each, row_parts
-from hybridopt.search.localise import gains
 from hybridopt.search.localise.anchor import Anchor
-from hybridopt.search.localise.gains import Pairs
+from hybridopt.search.localise.gains import (
+    MODE_BITS,
+    MODE_MASK,
+    Pairs,
+    bound_gains,
+    keep_gaining,
+    list_pairs,
+)
 
 _SAMPLE_ROWS = 2000
 # Each round keeps at least this much of G, and this much is set aside for the fit's own rounding.
@@ -40,7 +46,7 @@ class _Ellipsoid:
 
     def gaining(self, pairs: Pairs) -> Pairs:
         """Those of the pairs that can gain in it. The others are overwritten."""
-        kept = gains.keep_gaining(pairs, self.inverse, self.square)
+        kept = keep_gaining(pairs, self.inverse, self.square)
         return Pairs(pairs.values, pairs.keys[:kept].copy(), pairs.sizes[:kept].copy())
 
 
@@ -97,7 +103,7 @@ def contract(anchor: Anchor, region: Region, cutoff: float) -> Remainder | None:
     halves = halves.reshape(theta.shape) + 1e-15 * np.abs(theta)
     allowed = anchor.labels == np.arange(len(theta))[:, None]
     for part in pairs:
-        allowed[part.keys & gains.MODE_MASK, part.keys >> 2 * gains.MODE_BITS] = True
+        allowed[part.keys & MODE_MASK, part.keys >> 2 * MODE_BITS] = True
     return Remainder(min(bound, cutoff), theta - halves, theta + halves, allowed)
 
 
@@ -109,7 +115,7 @@ def _pairs(anchor: Anchor, rows: slice, ellipsoid: _Ellipsoid) -> Pairs:
     widest = np.abs(ellipsoid.inverse).sum(axis=1).reshape(theta.shape).max(axis=1)
     widest *= _MARGIN * ellipsoid.square
     pairs = Pairs(anchor.frame.values, np.empty(most, np.int64), np.empty((most, 4)))
-    count = gains.list_pairs(pairs, theta, anchor.labels, start, stop, step, widest)
+    count = list_pairs(pairs, theta, anchor.labels, start, stop, step, widest)
     return ellipsoid.gaining(Pairs(pairs.values, pairs.keys[:count], pairs.sizes[:count]))
 
 
@@ -133,4 +139,4 @@ def _shrink(
 
 def _gains(steepest: float, size: int, pairs: Pairs) -> tuple[float, Floats]:
     lost = np.zeros((size, size))
-    return gains.bound_gains(pairs, steepest, lost), lost
+    return bound_gains(pairs, steepest, lost), lost
