@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hybridopt.core import Affine, Design, Fit, Floats, Ints
+from hybridopt.core import DATA_NOISE, Affine, Design, Fit, Floats, Ints
 from hybridopt.fitting.attempts import is_large, make_attempts
 from hybridopt.fitting.local_search import make_starts
 from hybridopt.fitting.refit import fit_mode
@@ -14,13 +14,14 @@ from hybridopt.fitting.standardise import kernel_data, make_design
 from hybridopt.fitting.start import START_OPTIONS, begin, confined
 from hybridopt.kernels.alternation import alternate
 from hybridopt.kernels.data import L2
+from hybridopt.kernels.least_squares import least_squares
 from hybridopt.problems import BoundedErrorProblem
 from hybridopt.tracking import Bound, LimitReached, Search
 
 _STARTS_A_COEFFICIENT, _ROUNDS, _MINIMAX_ROUNDS = 40, 20, 4
 # Both cost rows times modes, and with so many modes no proof is in reach.
 _MOST_MODES_PEELED, _MOST_MODES_THINNED = 300, 50
-_FEW_MODES = 3
+_FEW_COEFFICIENTS = 18
 
 
 def problem_of(search: Search) -> BoundedErrorProblem:
@@ -35,14 +36,27 @@ def begin_cover(search: Search) -> Design:
     _offer_completed(search, [], np.full(len(problem.y), -1))
     if search.best is not None:
         search.prove(Bound(1, "a cover has a mode", None))
+    if is_large(design) and search.best is not None:
+        _rule_out_one_mode(search, design)
     if search.options["heuristic_start"] and not search.is_closed:
         if not is_large(design):
-            most = min(search.objective + 2, _MOST_MODES_PEELED)
-            peel(search, design, _sample_tubes, most)
+            peel(search, design, _sample_tubes, most=min(search.objective + 2, _MOST_MODES_PEELED))
             _thin_out(search, design)
-        if is_large(design) or search.objective > _FEW_MODES:
+        if is_large(design) or search.objective * len(design.limit) > _FEW_COEFFICIENTS:
             make_attempts(search, design).settle()
     return design
+
+
+def _rule_out_one_mode(search: Search, design: Design) -> None:
+    """If one tube held every row, the least sum of squares would be at most rows * epsilon^2.
+
+    `least_squares` bounds that sum from below. The margin covers the rounding of the design's y.
+    """
+    rows = np.arange(len(design.y))
+    least = least_squares(kernel_data(design), rows, np.empty(len(design.limit)))
+    reach = design.epsilon + DATA_NOISE * (np.abs(design.y).max() + design.y_offset)
+    if least > 1.01 * len(rows) * reach**2:
+        search.prove(Bound(2, "least squares leaves rows outside any one tube", None))
 
 
 def cover_within_box(search: Search, design: Design) -> Design:

@@ -1,10 +1,12 @@
 """Driving the heuristic kernels: random starts on a sample of rows, then polish on all of them."""
 
+import functools
 from abc import ABC, abstractmethod
 
 import numpy as np
 
 from hybridopt.core import Design, Fit, Floats, Loss, Words
+from hybridopt.fitting.attempts.table import whitening
 from hybridopt.fitting.refit import fit_modes, offer_labels
 from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.kernels.alternation import alternate, assign, try_starts
@@ -143,33 +145,42 @@ class _ModeStarts(Starts):
 
 
 class _GateStarts(Starts):
+    """Gates are moved on whitened columns, where a random line suits correlated ones too."""
+
+    @functools.cached_property
+    def _mixing(self) -> Floats:
+        assert self.sample.gate is not None
+        return whitening(self.sample.gate.matrix, ridge=1e-6)
+
+    def _points(self, design: Design) -> Floats:
+        assert design.gate is not None
+        return self._mixing @ design.gate.matrix
+
     def adopt(self, fit: Fit) -> None:
         if self.sample.gate is not None and fit.gate is not None:
-            self.best[:] = self.sample.gate.from_data(fit.gate)
-            data, points = kernel_data(self.sample), self.sample.gate.matrix
+            self.best[:] = np.linalg.solve(self._mixing.T, self.sample.gate.from_data(fit.gate).T).T
+            data, points = kernel_data(self.sample), self._points(self.sample)
             descend(data, points, self.sample.min_size, 0, self.state, self.best, self.merit)
 
     def _run(self, count: int) -> None:
-        assert self.sample.gate is not None
-        data, points = kernel_data(self.sample), self.sample.gate.matrix
+        data, points = kernel_data(self.sample), self._points(self.sample)
         least = self.sample.min_size
         moves = self.rounds if self.alternating else 0
         try_gates(data, points, least, count, moves, self.state, self.best, self.merit)
 
     def offer(self, *, polish: bool = True) -> None:
         gate, design = self.best.copy(), self.design
-        assert design.gate is not None
         if self.sample is design or not polish:
-            self._offer(gate, widen=self.sample is design)
+            self._offer(gate @ self._mixing, widen=self.sample is design)
             return
-        data, points = kernel_data(design), design.gate.matrix
+        data, points = kernel_data(design), self._points(design)
         merit, failures = np.full(2, np.inf), 0
         while failures < 3:
             moves = self.search.budget.next_slice(10 * fit_operations(design), are_nodes=False)
             before = (merit[0], merit[1] * (1 - 1e-6))
             descend(data, points, design.min_size, moves, self.state, gate, merit)
             failures += not tuple(merit) < before
-            self._offer(gate, widen=failures == 3)
+            self._offer(gate @ self._mixing, widen=failures == 3)
 
     def _offer(self, gate: Floats, *, widen: bool) -> None:
         """Offer the gate's labels, under the gate of widest margin if `widen`."""

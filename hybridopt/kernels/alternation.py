@@ -10,6 +10,8 @@ from hybridopt.kernels.mode_fit import improve, rows_of_mode
 from hybridopt.kernels.random import below, uniform
 from hybridopt.kernels.vectors import residuals
 
+_FIRST_SHAKE = 40
+
 
 @entry
 @hot_loop
@@ -71,6 +73,16 @@ def _through_random_rows(
     minimise_in_box(gram, data.lower, data.upper, theta)
 
 
+@kernel
+def _refit_to_some(data: Data, labels: Ints, state: Words, theta: Floats2D) -> None:
+    """Refit each mode to a random part of its rows. Overwrites `labels`."""
+    rows, dropped = np.empty(len(labels), np.int64), 0.7 * uniform(state)
+    for i in range(len(labels)):
+        labels[i] = -1 if uniform(state) < dropped else labels[i]
+    for mode in range(len(theta)):
+        improve(data, rows_of_mode(labels, mode, data.w, rows), data.lower, data.upper, theta[mode])
+
+
 @entry
 def try_starts(
     data: Data, first: int, stop: int, rounds: int, state: Words, best: Floats2D, best_cost: Floats
@@ -78,18 +90,22 @@ def try_starts(
     """Run starts first..stop-1 for `rounds` rounds each, and keep the best modes in `best`.
 
     With several rounds, every other start keeps the best fit but for one mode, which is redrawn
-    from rows that it fits badly: with many modes, getting all of them right at once is rare.
+    from rows that it fits badly: with many modes, getting all of them right at once is rare. Some
+    late starts only shake the best fit, since overlapping modes have many minima close together.
     """
     modes, n = len(best), len(data.y)
     theta, labels, closest = np.empty(best.shape), np.empty(n, np.int64), np.zeros(n)
     for start in range(first, stop):
+        shakes = rounds > 1 and modes > 1 and start > _FIRST_SHAKE and start % 3 == 0
         redraw_one = rounds > 1 and modes > 1 and start % 2 == 1
         on_edge = data.epsilon < np.inf and start % (2 if data.loss == L0 else 4) == 1
         chosen = below(state, modes)
-        if redraw_one:
+        if redraw_one or shakes:
             theta[:] = best
             assign(data, theta, labels, closest)
-        for mode in range(modes):
+        if shakes:
+            _refit_to_some(data, labels, state, theta)
+        for mode in range(0 if shakes else modes):
             if mode == chosen or not redraw_one:
                 draws = 1 + below(state, 2 * modes) if redraw_one else 1
                 _through_random_rows(data, closest, draws, on_edge, state, theta[mode])

@@ -10,13 +10,15 @@ import numpy as np
 
 from hybridopt.core.types import Floats, Floats2D, Ints, Words
 from hybridopt.kernels.compiler import entry, hot_loop, inlined, kernel
-from hybridopt.kernels.data import Data, row_loss
+from hybridopt.kernels.data import L2, Data, row_loss
 from hybridopt.kernels.mode_fit import improve, rows_of_mode
 from hybridopt.kernels.random import below, normal, uniform
+from hybridopt.kernels.running_fit import add_row, least_cost
 from hybridopt.kernels.vectors import add_scaled, argsort, dot, residuals
 
 # Gate values closer than this, relatively, may be a tie that rounding has split.
 CLEARANCE = 1e-9
+_MOST_REFITTED, _SHARE_REFITTED = 9, 0.7  # of columns with y, and of sweeps
 
 
 @kernel
@@ -60,10 +62,17 @@ def _random_plane(points: Floats2D, rows: Ints, state: Words, plane: Floats) -> 
 
 @kernel
 def _move_gate(
-    points: Floats2D, losses: Floats2D, min_size: int, state: Words, gate: Floats2D
+    data: Data, points: Floats2D, losses: Floats2D, min_size: int, state: Words, gate: Floats2D
 ) -> None:
-    """Move one mode's gate function to the best place on a random line, by a sweep."""
-    modes, n = losses.shape
+    """Move one mode's gate function to the best place on a random line, by a sweep.
+
+    Under squared loss, some sweeps refit the modes at each place. Those find gains that show only
+    after a refit, such as a few rows that deserve a mode of their own.
+    """
+    (modes, n), q = losses.shape, len(data.A) + 1
+    refits = data.loss == L2 and q <= _MOST_REFITTED and uniform(state) < _SHARE_REFITTED
+    grams, scratch = np.zeros((modes if refits else 0, q, q)), np.empty((q, q))
+    costs = np.zeros(modes)
     mode = below(state, modes)
     rival, lead, rate = np.empty(n, np.int64), np.empty(n), np.empty(n)
     label_rows(points, gate, mode, rival, rate)
@@ -84,7 +93,12 @@ def _move_gate(
     for i in range(n):
         moves = abs(rate[i]) > CLEARANCE
         crossing[i] = -lead[i] / rate[i] if moves else np.inf
-        sizes[mode if (rate[i] < 0.0 if moves else lead[i] > 0.0) else rival[i]] += 1
+        owner = mode if (rate[i] < 0.0 if moves else lead[i] > 0.0) else rival[i]
+        sizes[owner] += 1
+        if refits:
+            add_row(data, i, 1, grams[owner], scratch)
+    for k in range(len(grams)):
+        costs[k] = least_cost(grams[k], scratch)
     order = argsort(crossing)
     cost, best_cost, best_shortfall, best_step = 0.0, np.inf, n * modes, 0.0
     for k in range(n - 1):
@@ -95,7 +109,14 @@ def _move_gate(
         gained = 1 if rate[i] > 0.0 else -1
         sizes[mode] += gained
         sizes[rival[i]] -= gained
-        cost += gained * (losses[mode, i] - losses[rival[i], i])
+        for owner, sign in ((mode, gained), (rival[i], -gained)):
+            if refits:
+                add_row(data, i, sign, grams[owner], scratch)
+                cost -= costs[owner]
+                costs[owner] = least_cost(grams[owner], scratch)
+                cost += costs[owner]
+            else:
+                cost += sign * losses[owner, i]
         if after - here > CLEARANCE * (1.0 + abs(here)):
             shortfall = _shortfall(sizes, min_size)
             if shortfall < best_shortfall or (shortfall == best_shortfall and cost < best_cost):
@@ -156,7 +177,7 @@ def descend(
     failures = 0
     for _ in range(moves if modes > 1 else 0):
         trial[:] = gate
-        _move_gate(points, losses, min_size, state, trial)
+        _move_gate(data, points, losses, min_size, state, trial)
         new_shortfall, new_cost = _refit(data, points, trial, min_size, theta, trial_losses)
         failures += 1
         if new_shortfall < shortfall or (

@@ -13,6 +13,8 @@ from hybridopt.tracking import Search
 # The problems in which each row pays under one of a given number of modes.
 LABELLED_KINDS = ("switching", "pwa", "saturated")
 
+_MOST_HINGE_COEFFICIENTS, _MOST_NODE_OPERATIONS = 100, 1e7
+
 
 def other_kind(name: str, problem: Problem, kinds: Sequence[str] = LABELLED_KINDS) -> str | None:
     if problem.kind not in kinds:
@@ -27,6 +29,22 @@ def too_wide(name: str, problem: Problem) -> str | None:
     most = MOST_GATED_MODES if isinstance(problem, PWAProblem) else MOST_MODES
     if problem.modes > most or problem.X.shape[1] > MOST_COORDINATES:
         return f"{name} takes at most {most} modes and {MOST_COORDINATES} columns"
+    return None
+
+
+def too_slow_for_hinges(problem: Problem) -> str | None:
+    """For `auto`: where one node would outlast a time limit, and the nodes are past counting."""
+    rows, columns = problem.X.shape
+    size = problem.modes * (columns + 1)
+    if size > _MOST_HINGE_COEFFICIENTS and rows * size**2 > _MOST_NODE_OPERATIONS:
+        return f"{size} coefficients are too many for the search for hinges"
+    return None
+
+
+def too_slow_for_covers(problem: Problem) -> str | None:
+    rows, columns = problem.X.shape
+    if columns > MOST_COORDINATES and rows > 3 * columns:
+        return f"{columns} columns are too many for the search for covers"
     return None
 
 

@@ -6,9 +6,10 @@ from contextlib import suppress
 from hybridopt.core import RefusedError
 from hybridopt.core.box import contains
 from hybridopt.enumeration.driver import HOPELESS_OPERATIONS, operations
+from hybridopt.fitting.covers import begin_cover
 from hybridopt.fitting.start import START_OPTIONS, begin_with_heuristic
 from hybridopt.methods import _catalogue, bnb, cones, enumerate, segments
-from hybridopt.methods._limits import other_kind, too_wide
+from hybridopt.methods._limits import other_kind, too_slow_for_covers, too_slow_for_hinges, too_wide
 from hybridopt.problems import Problem
 from hybridopt.search.cover.driver import find_cover
 from hybridopt.search.engine.heuristics import quick_start
@@ -76,10 +77,19 @@ def _solve_wide(search: Search) -> None:
 
 
 def _solve_hinges(search: Search) -> None:
-    if reason := cones.unsupported(search.problem):
+    if reason := cones.unsupported(search.problem) or too_slow_for_hinges(search.problem):
         fit_without_proof(search, begin_with_heuristic(search), reason)
     else:
         _first_without_box(search, cones.solve, _solve_model)
+
+
+def _solve_cover(search: Search) -> None:
+    if reason := too_slow_for_covers(search.problem):
+        design = begin_cover(search)
+        if search.lower_bound > 1:
+            fit_without_proof(search, design, reason)
+            return
+    _first_without_box(search, find_cover, _solve_model)
 
 
 def _solve_model(search: Search) -> None:
@@ -92,7 +102,7 @@ _BY_KIND: dict[str, Callable[[Search], None]] = {
     "saturated": _solve_modes,
     "pwa": _solve_pwa,
     "hinge": _solve_hinges,
-    "bounded_error": lambda search: _first_without_box(search, find_cover, _solve_model),
+    "bounded_error": _solve_cover,
 }
 
 

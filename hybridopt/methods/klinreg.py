@@ -11,6 +11,8 @@ SUMMARY = "alternating fits from random starts"
 PROVES = None
 OPTIONS = {"restarts": 200}
 
+_STARTS_AN_ATTEMPT = 25
+
 
 def unsupported(problem: Problem) -> str | None:
     return other_kind("klinreg", problem)
@@ -19,8 +21,9 @@ def unsupported(problem: Problem) -> str | None:
 def solve(search: Search) -> None:
     design, restarts = begin(search), search.options["restarts"]
     if not is_large(design):
+        make_attempts(search, design).run(restarts // _STARTS_AN_ATTEMPT, are_nodes=False)
         make_starts(search, design).explore(restarts, are_nodes=True)
         return
-    make_attempts(search, design).run(restarts)
+    make_attempts(search, design).run(restarts, are_nodes=True)
     if needs_starts(search, design):
         make_starts(search, design).explore(restarts)

@@ -14,7 +14,7 @@ from hybridopt.tracking import Search
 
 __all__ = ["Attempts", "Stream", "advance", "is_large", "make_attempts"]
 
-_MOST_COEFFICIENTS, _MOST_COLUMNS_IN_A_TUBE = 16, 6
+_MOST_COEFFICIENTS, _MOST_COLUMNS_IN_A_TUBE = 16, 5
 
 
 def is_large(design: Design) -> bool:

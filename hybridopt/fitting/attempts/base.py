@@ -17,6 +17,7 @@ from hybridopt.tracking import Search
 # The cost is settled to this share while fits are compared, and to the second for the best.
 ROUGH, FINE = 1e-3, 1e-6
 _FEWEST_ROWS, _ROWS_A_COEFFICIENT, _MOST_ENTRIES = 5000, 40, 2e7
+_SHARE_ON_ALL = 0.2  # of the attempts, once those on a sample have settled
 _LEAST_WORK, _SLICE, _MOST_SETTLING = 1e5, 1e7, 1e9
 
 # Endless steps: some work, a fit to offer, or None at the end of an attempt.
@@ -37,9 +38,9 @@ class Attempts(ABC):
     def __init__(self, search: Search, design: Design) -> None:
         self._search, self.design = search, design
         self._lock = threading.Lock()
-        self._seen: Fit | None = None
+        self._seen: dict[Table, Fit] = {}  # the search's best fit, when last looked at
         self._tables: tuple[Table, Table] | None = None
-        self.best: Candidate | None = None
+        self._best: dict[Table, Candidate] = {}
         # Since the last real gain: all attempts, and the fresh ones that came to the same cost.
         self.fruitless = self.repeats = 0
         self.ended = 0
@@ -62,6 +63,10 @@ class Attempts(ABC):
     @abstractmethod
     def rated(self, table: Table, fit: Fit) -> Candidate | None: ...
 
+    def stake(self, table: Table, cost: float) -> float:
+        """What a difference between two costs is measured against."""
+        return cost
+
     def as_fit(self, table: Table, found: Candidate) -> Fit:
         return Fit(self.design.to_data(found.theta @ table.columns.mixing))
 
@@ -70,15 +75,15 @@ class Attempts(ABC):
         """Whether more attempts are unlikely to help soon."""
         return self.repeats > 0 or self.fruitless > 3 + 2 * self.variations
 
-    def run(self, count: int) -> None:
-        """Make this many attempts, each of which is a node."""
+    def run(self, count: int, *, are_nodes: bool) -> None:
+        """Make this many attempts."""
         search, stream = self._search, self.stream(0)
         while self.ended < count and not search.is_exact_fit:
-            search.budget.check_limits()
+            (search.budget.check_limits if are_nodes else search.budget.check_time)()
             before = self.ended
             if (fit := advance(stream, _SLICE)[1]) is not None:
                 search.offer(fit)
-            search.budget.count(self.ended - before)
+            search.budget.count(self.ended - before if are_nodes else 0)
 
     def settle(self) -> None:
         """Make attempts until they are settled, or one ends after much work."""
@@ -97,43 +102,50 @@ class Attempts(ABC):
         sample, whole = self._made_tables()
         yield whole.refit_work(1)
         for turn in itertools.count(-1):
-            if turn > 0 and (known := self._search.best) and known[0] is not self._seen:
-                self._seen = known[0]
-                self._keep(self.rated(sample, known[0]))
             is_fresh = turn < 0 or turn % (1 + self.variations) == 0
+            # A sample may lack a rare mode, or the rows that would place a boundary.
+            table = whole if self.is_settled and generator.random() < _SHARE_ON_ALL else sample
+            known = self._search.best
+            if turn > 0 and known is not None and known[0] is not self._seen.get(table):
+                self._seen[table] = known[0]
+                self._keep(table, self.rated(table, known[0]))
+            best = None if is_fresh else self._best.get(table)
             with suppress(np.linalg.LinAlgError):  # an attempt may diverge
-                yield from self._attempt(sample, whole, None if is_fresh else self.best, generator)
+                yield from self._attempt(table, whole, best, generator)
             self.ended += 1
             yield None
 
+    def record(self, table: Table) -> float:
+        return self._best[table].cost if table in self._best else np.inf
+
     def _attempt(
-        self, sample: Table, whole: Table, best: Candidate | None, generator: np.random.Generator
+        self, table: Table, whole: Table, best: Candidate | None, generator: np.random.Generator
     ) -> Stream:
         self.fruitless += 1
         found = yield from (
-            self.varied(sample, best, generator) if best else self.fresh(sample, generator)
+            self.varied(table, best, generator) if best else self.fresh(table, generator)
         )
         if found is None:
             return
-        record = np.inf if self.best is None else self.best.cost
-        if found.cost < record * (1 - 5 * ROUGH):
+        gain, margin = self.record(table) - found.cost, 5 * ROUGH * self.stake(table, found.cost)
+        if gain > margin:
             self.fruitless = self.repeats = 0
-        elif best is None and found.cost < record * (1 + 5 * ROUGH):
+        elif best is None and gain >= -margin:
             self.repeats += 1
-        if self._keep(found):
-            yield (fit := self.as_fit(sample, found))
-            if whole is not sample:
+        if self._keep(table, found):
+            yield (fit := self.as_fit(table, found))
+            if table is not whole:
                 found = self.rated(whole, fit) or found
             found = yield from self.polished(whole, found)
-            self._keep(found if whole is sample else None)
+            self._keep(whole, found)
             yield self.as_fit(whole, found)
 
-    def _keep(self, found: Candidate | None) -> bool:
+    def _keep(self, table: Table, found: Candidate | None) -> bool:
         with self._lock:
-            record = np.inf if self.best is None else self.best.cost
-            if is_better := found is not None and found.cost < record * (1 - FINE):
-                self.best = found
-        return is_better
+            if found is None or not found.cost < self.record(table) * (1 - FINE):
+                return False
+            self._best[table] = found
+        return True
 
     def _made_tables(self) -> tuple[Table, Table]:
         """The rows on which fits are compared, and those on which the best is polished."""

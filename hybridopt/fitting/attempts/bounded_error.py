@@ -80,11 +80,13 @@ def _covering(table: Table, theta: Floats) -> Work[Candidate | None]:
     if len(left) > _MOST_PATCHES * table.width:
         return None
     while len(left):
-        rows, patch = left[: table.width], np.zeros(table.width)
-        for _ in range(2):
-            patch += fitted(Z[rows], table.y[rows] - Z[rows] @ patch, np.ones(len(rows)))
-        is_left = np.abs(table.y[left] - Z[left] @ patch) > epsilon
-        if is_left.all():
+        for rows in (left[: table.width], left[:1]):  # repeated rows may contradict each other
+            patch = np.zeros(table.width)
+            for _ in range(2):
+                patch += fitted(Z[rows], table.y[rows] - Z[rows] @ patch, np.ones(len(rows)))
+            if not (is_left := np.abs(table.y[left] - Z[left] @ patch) > epsilon).all():
+                break
+        else:
             return None
         patches.append(patch)
         left = left[is_left]

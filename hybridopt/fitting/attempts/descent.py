@@ -14,7 +14,7 @@ Rating = Callable[[Reals], tuple[float, Reals, Reals]]
 # Past steps, the changes that they made to the gradient, and the products of the two.
 _History = deque[tuple[Floats, Floats, float]]
 
-_MEMORY, _WINDOW, _MOST_CUTS = 12, 8, 12
+_MEMORY, _WINDOW, _MOST_CUTS = 25, 14, 12
 
 
 def descended(

@@ -2,23 +2,26 @@
 
 import numpy as np
 
-from hybridopt.core import Fit, Floats, Ints
+from hybridopt.core import Design, Fit, Floats, Ints
 from hybridopt.core.fit import least_of, of_labels
 from hybridopt.fitting.attempts.base import FINE, ROUGH, Attempts, Candidate
 from hybridopt.fitting.attempts.descent import descended
 from hybridopt.fitting.attempts.mixture import normalise, peeled
 from hybridopt.fitting.attempts.switching import best_of, redrawn
 from hybridopt.fitting.attempts.table import Reals, Table, Work, alternated, fitted
+from hybridopt.tracking import Search
 
 _MOST_ALTERNATIONS, _MOST_ROUNDS = 8, 400
 _MOST_COLUMNS_NEAR = 8  # with more, the rows that are nearest to one seldom share its mode
 
 
 class PWAAttempts(Attempts):
-    _free = Candidate(np.inf, np.zeros(0))  # the best modes with no gate
+    def __init__(self, search: Search, design: Design) -> None:
+        super().__init__(search, design)
+        self._free: dict[Table, Candidate] = {}  # the best modes with no gate
 
     def fresh(self, table: Table, generator: np.random.Generator) -> Work[Candidate | None]:
-        modes, way = self.design.modes, generator.integers(3) if self.best else 0
+        modes, way = self.design.modes, generator.integers(3) if self.ended else 0
         if way == 2:  # in heavy noise, modes with no gate only split the noise
             gate = _random_gate(table, modes, generator)
             found = yield from _under_gate(table, np.zeros((modes, table.width)), gate, ROUGH)
@@ -31,8 +34,8 @@ class PWAAttempts(Attempts):
     def varied(
         self, table: Table, best: Candidate, generator: np.random.Generator
     ) -> Work[Candidate | None]:
-        if self._free.cost < np.inf and generator.random() < 0.5:
-            theta, leeway = self._free.theta, 1 - 10 * ROUGH
+        if table in self._free and generator.random() < 0.5:
+            theta, leeway = self._free[table].theta, 1 - 10 * ROUGH
             labels, residuals = table.closest(theta)
         else:
             theta, leeway, labels = best.theta, np.inf, _labels(table, best.extra)
@@ -47,17 +50,24 @@ class PWAAttempts(Attempts):
         if table.width <= _MOST_COLUMNS_NEAR:
             count = self.design.modes * (1 if len(pool) else 3)
             pool = yield from _with_local_modes(table, pool, count, generator)
-        free, record = (yield from best_of(table, pool, self.design.modes)), self._free.cost
-        self._free = free if free.cost < record else self._free
-        if free.cost > leeway * record or (self.best and free.cost > self.best.cost):
+        free = yield from best_of(table, pool, self.design.modes)
+        record = self._free[table].cost if table in self._free else np.inf
+        if free.cost < record:
+            self._free[table] = free
+        if free.cost > min(leeway * record, self.record(table)):
             return None
         return (yield from _gated(table, free.theta, free.cost / len(table.y)))
 
     def polished(self, table: Table, found: Candidate) -> Work[Candidate]:
         found = yield from _under_gate(table, found.theta, found.extra, FINE)
-        gate = yield from _learnt(table, found.theta, found.extra, _typical_loss(table, found) / 4)
-        other = yield from _under_gate(table, found.theta, gate, FINE)
-        return other if other.cost < found.cost else found
+        for softness in (1.0, 0.25, 0.25):
+            temperature, before = softness * _typical_loss(table, found), found.cost
+            gate = yield from _learnt(table, found.theta, found.extra, temperature, ROUGH / 10)
+            other = yield from _under_gate(table, found.theta, gate, FINE)
+            found = other if other.cost < before else found
+            if softness < 1 and not found.cost < before * (1 - ROUGH):
+                break
+        return found
 
     def rated(self, table: Table, fit: Fit) -> Candidate:
         assert fit.gate is not None
@@ -88,7 +98,7 @@ def _gated(table: Table, theta: Floats, typical: float) -> Work[Candidate]:
     """Learn a gate for the modes and refit them under it, while that helps."""
     best = Candidate(np.inf, theta, np.zeros((len(theta), len(table.gate.mixing))))
     for _ in range(_MOST_ALTERNATIONS):
-        gate = yield from _learnt(table, best.theta, best.extra * 0.1, 2 * typical)
+        gate = yield from _learnt(table, best.theta, best.extra * 0.1, 2 * typical, 3 * ROUGH)
         found, before = (yield from _under_gate(table, best.theta, gate, ROUGH)), best.cost
         best = found if found.cost < before else best
         is_as_if_free = before == np.inf and found.cost < 1.2 * typical * len(table.y)
@@ -130,7 +140,9 @@ def _with_local_modes(
     return np.array(modes)
 
 
-def _learnt(table: Table, theta: Floats, gate: Floats, temperature: float) -> Work[Floats]:
+def _learnt(
+    table: Table, theta: Floats, gate: Floats, temperature: float, tolerance: float
+) -> Work[Floats]:
     """Minimise the sum of -log sum_k softmax(gate)_k exp(-loss_k / temperature) over the rows.
 
     As the gate grows, that tends to the cost over the temperature. Until then a row pulls no harder
@@ -147,7 +159,7 @@ def _learnt(table: Table, theta: Floats, gate: Floats, temperature: float) -> Wo
         return cost, prior - posterior, np.diag(prior.sum(axis=1)) - prior @ prior.T
 
     def is_stalled(earlier: float, cost: float) -> bool:
-        return earlier - cost < 0.02 + 0.003 * cost
+        return earlier - cost < 0.02 + tolerance * cost
 
     points = table.gate.values.astype(np.float32)
     return (yield from descended(points, gate, rate, is_stalled, _MOST_ROUNDS))

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from hybridopt.core import Fit, Floats, Loss
+from hybridopt.core import Fit, Floats, Ints, Loss
 from hybridopt.fitting.attempts.base import FINE, ROUGH, Attempts, Candidate
 from hybridopt.fitting.attempts.mixture import mixture
 from hybridopt.fitting.attempts.table import Table, Work, alternated, fitted
 from hybridopt.fitting.attempts.tubes import into_tube
 
 _NARROWING, _MOST_FAILURES = 0.7, 6
+_CLIMBERS, _CLIMBS = 32, 40
 
 
 class SaturatedAttempts(Attempts):
@@ -16,11 +17,19 @@ class SaturatedAttempts(Attempts):
     def variations(self) -> int:
         return 3
 
+    def stake(self, table: Table, cost: float) -> float:
+        """Fits that hold few rows all cost about the same."""
+        return min(cost, float(table.losses(np.full(len(table.y), np.inf)).sum()) - cost)
+
     def fresh(self, table: Table, generator: np.random.Generator) -> Work[Candidate]:
         """The outliers are left to the other modes. A narrow band of them may hide the inliers."""
         rows, found = np.arange(len(table.y)), []
+        if (way := generator.integers(3) if self.ended else 0) == 1:
+            return (yield from _narrowed(table, *(yield from _densest(table, generator))))
+        if way == 2:
+            rows = _neighbourhood(table, generator)
         for _ in range(3):
-            count = int(generator.integers(2, 5))
+            count = int(generator.integers(2, 9))
             theta, deviations, _ = yield from mixture(table, rows, count, generator)
             mode, deviation = theta[deviations.argmin()], deviations.min()
             found.append((yield from _narrowed(table, mode, 3 * deviation)))
@@ -48,6 +57,34 @@ class SaturatedAttempts(Attempts):
     def rated(self, table: Table, fit: Fit) -> Candidate:
         theta = table.columns.from_design(self.design.from_data(fit.modes))
         return Candidate(float(table.losses(table.residuals(theta)).sum()), theta)
+
+
+def _densest(table: Table, generator: np.random.Generator) -> Work[tuple[Floats, float]]:
+    """Move many random modes to where their residuals crowd, as seen through a narrowing kernel.
+
+    It returns the best and its tube. Few inliers among evenly spread outliers escape a mixture.
+    """
+    Z, p = table.columns.values.astype(np.float32), table.width
+    centre = table.y @ table.columns.values / len(Z)
+    unit = 1.5 * float(np.median(np.abs(residuals := table.residuals(centre)))) + 1e-100
+    y, width = (residuals / unit).clip(-1e6, 1e6).astype(np.float32), generator.uniform(0.15, 0.5)
+    theta = generator.standard_normal((_CLIMBERS, p), np.float32) * (0.7 / p**0.5)
+    for _ in range(_CLIMBS):
+        width *= 0.96
+        distances = (y - theta @ Z.T) / width
+        weights = np.exp(-0.5 * np.minimum(np.square(distances), 40.0))
+        crowds = weights.sum(axis=1, keepdims=True)
+        theta += 2 * width * ((weights * distances) @ Z) / crowds
+        yield 3e4 + len(Z) * (2.0 * p + 3.0 * _CLIMBERS)
+    return centre + unit * theta[crowds.argmax()], 2 * unit * width
+
+
+def _neighbourhood(table: Table, generator: np.random.Generator) -> Ints:
+    """Many rows near a random one. Outliers in the columns would mislead a mixture of all rows."""
+    Z = table.columns.values
+    gaps = (Z - Z[generator.integers(len(Z))]) @ np.linalg.inv(table.columns.mixing).T
+    nearest = np.argsort(np.einsum("ij,ij->i", gaps, gaps))
+    return nearest[: 1 + int(generator.uniform(0.3, 0.8) * len(Z))]
 
 
 def _narrowed(table: Table, mode: Floats, tube: float) -> Work[Candidate]:

@@ -30,10 +30,14 @@ class Columns:
         return np.asarray(np.linalg.solve(self.mixing.T, theta.T).T, np.float64)
 
 
+def whitening(matrix: Floats, ridge: float = _RIDGE) -> Floats:
+    """A lower triangular matrix that makes the rows of `matrix` uncorrelated and of unit size."""
+    gram = ridged(matrix @ matrix.T / matrix.shape[1], ridge)
+    return np.tril(np.linalg.inv(np.linalg.cholesky(gram)))
+
+
 def whitened(matrix: Floats) -> Columns:
-    gram = matrix @ matrix.T / matrix.shape[1]
-    mixing = np.asarray(np.linalg.inv(np.linalg.cholesky(ridged(gram))), np.float64)
-    return Columns(matrix.T @ mixing.T, mixing)
+    return Columns(matrix.T @ (mixing := whitening(matrix)).T, mixing)
 
 
 def ridged(gram: Reals, ridge: float = _RIDGE) -> Floats:

@@ -39,15 +39,29 @@ def quick_start(search: Search) -> Design:
     design = begin(search)
     if not search.options["heuristic_start"] or search.is_exact_fit:
         return design
-    if is_large(design):
+    if not is_large(design):
+        _offer_starts(search, design)
+    elif not _has_clear_start(search, design):
         make_attempts(search, design).settle()
-        return design
+    return design
+
+
+def _has_clear_start(search: Search, design: Design) -> bool:
+    """Just past the size that they suit, random starts often find clear modes, and sooner."""
+    is_saturated, before = design.epsilon < np.inf, search.objective
+    size = design.modes * len(design.limit)
+    if design.gate is not None or size > (10 if is_saturated else 24):
+        return False
+    _offer_starts(search, design)
+    return search.objective < (0.75 if is_saturated else 0.01) * before
+
+
+def _offer_starts(search: Search, design: Design) -> None:
     modes, size = design.modes, design.modes * len(design.limit)
     if design.gate is not None and modes == 2:
         offer_first_gate(search, design)
-        return design
+        return
     starts = make_starts(search, design, rows=60 + 16 * size)
     wanted = modes**2 if design.gate is not None else 4 * modes**2 if modes > 1 else 20 * size
     count = min(wanted, 1 + 10 * SLICE_OPERATIONS // starts.operations)
     starts.explore(count, polish=design.gate is None)  # a search polishes its first gate itself
-    return design

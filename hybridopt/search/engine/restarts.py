@@ -2,6 +2,9 @@
 
 import functools
 import math
+from collections.abc import Callable
+
+import numpy as np
 
 from hybridopt.core import Design, Fit
 from hybridopt.fitting.attempts import Attempts, Stream, advance, is_large, make_attempts
@@ -9,10 +12,12 @@ from hybridopt.fitting.local_search import Starts, fit_operations, make_starts, 
 from hybridopt.problems import BoundedErrorProblem
 from hybridopt.search.engine.schedule import MILLISECOND, Activity, Job
 from hybridopt.tracking import SLICE_OPERATIONS, Search
+from hybridopt.tracking.linear_algebra import held_to
 
-# A large problem with a gap above this is taken to be far from a proof.
-_WIDE_GAP = 0.9
-_MOST_COEFFICIENTS_PROVED, _MOST_COLUMNS_STARTED = 60, 24
+_NEAR_GAP, _WIDE_GAP, _MOST_SHARE = 0.05, 0.9, 8.0
+# The most coefficients that a search may cope with, and the same if the best fit stands out.
+_MOST_PROVED = 36, 100
+_MOST_COLUMNS_STARTED = 24
 
 
 class Restarts(Activity):
@@ -25,7 +30,9 @@ class Restarts(Activity):
 
     def __init__(self, search: Search, design: Design) -> None:
         self._search, self._design, self._is_large = search, design, is_large(design)
-        self._fruitless = 0.0
+        # These have no random starts, and begin with a longer heuristic of their own.
+        self._has_starts = not (design.is_hinged or isinstance(search.problem, BoundedErrorProblem))
+        self._fruitless = 0.0 if self._has_starts else 200 * MILLISECOND
         self._idle_streams: list[Stream] = []
         self._streams = 0
         self._starts: Starts | None = None
@@ -40,10 +47,25 @@ class Restarts(Activity):
     @property
     def share(self) -> float:  # type: ignore[override]
         share = max(0.03, 0.5 / (1 + self._fruitless / (50 * MILLISECOND)))
-        if not self._is_large or self._search.gap < _WIDE_GAP:
+        if not self._is_large:
+            return 1.0 if self._may_miss_inliers() else share
+        design, gap, is_confirmed = self._design, self._search.gap, self.attempts.repeats > 1
+        size = design.modes * len(design.limit)
+        if size > _MOST_PROVED[is_confirmed] and len(design.y) > 3 * size and gap > _NEAR_GAP:
+            return _MOST_SHARE
+        # A saturated fit that holds no row costs little more than the best, so its gap says little.
+        if is_confirmed or (gap < _WIDE_GAP and design.epsilon == math.inf):
             return share
-        is_provable = self._design.modes * len(self._design.limit) <= _MOST_COEFFICIENTS_PROVED
-        return max(share, 0.1) if is_provable and self.attempts.repeats > 1 else 8.0
+        return max(0.1, _MOST_SHARE / (1 + (self._fruitless / (200 * MILLISECOND)) ** 2))
+
+    def _may_miss_inliers(self) -> bool:
+        """Whether the starts so far may never have drawn only inliers, if as few as now."""
+        if self._design.epsilon == math.inf or not self._starts or not (best := self._search.best):
+            return False
+        if self.attempts.repeats > 1:
+            return False
+        held = np.count_nonzero(best[1].labels == 0) / len(best[1].labels)
+        return bool(self._starts.drawn * held ** len(self._design.limit) < 3)
 
     @property
     def is_finished(self) -> bool:
@@ -59,7 +81,7 @@ class Restarts(Activity):
     @functools.cached_property
     def _can_start(self) -> bool:
         search, design = self._search, self._design
-        if design.is_hinged or isinstance(search.problem, BoundedErrorProblem):
+        if not self._has_starts:
             return False
         if len(design.limit) <= _MOST_COLUMNS_STARTED:
             return True
@@ -71,7 +93,12 @@ class Restarts(Activity):
             self._streams += 1
             self._idle_streams.append(self.attempts.stream(self._streams))
         stream = self._idle_streams.pop()
-        return lambda: functools.partial(self._finish_attempts, stream, *advance(stream, work))
+
+        def job() -> Callable[[], float]:
+            with held_to(1):  # the solve's other threads have jobs of their own
+                return functools.partial(self._finish_attempts, stream, *advance(stream, work))
+
+        return job
 
     def _finish_attempts(self, stream: Stream, work: float, fit: Fit | None) -> float:
         before = self._search.objective
