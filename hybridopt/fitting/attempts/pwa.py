@@ -162,4 +162,6 @@ def _learnt(
         return earlier - cost < 0.02 + tolerance * cost
 
     points = table.gate.values.astype(np.float32)
-    return (yield from descended(points, gate, rate, is_stalled, _MOST_ROUNDS))
+    gate = (yield from descended(points, gate, rate, is_stalled, _MOST_ROUNDS)).copy()
+    gate[:, 0] -= 1e-9 * (1 + np.abs(gate).max()) * np.arange(len(gate))  # equal modes must not tie
+    return gate
