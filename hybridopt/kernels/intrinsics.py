@@ -18,7 +18,7 @@ def trailing_zeros(bits: int) -> int:
     return (bits & -bits).bit_length() - 1 if bits else 64
 
 
-def short(value: float) -> int:
+def short(value: float | np.float32) -> int:
     """Rounded down into the range of a `uint16`. NaN gives 0."""
     return int(max(0.0, min(value, LARGEST_SHORT)))
 

@@ -12,6 +12,7 @@ import pytest
 SAMPLES = {
     "int": [-(2**30) - 1, -8, -7, -1, 0, 1, 2, 7, 8, 2**30 + 3],
     "float": [-math.inf, -2.5, -0.0, 0.0, 1e-310, 0.1, 1.0, 7.0, 1e100, math.inf, math.nan],
+    "np.float32": [*np.float32([-2.5, -0.0, 0.0, 1e-40, 0.1, 1.0, 7.0, 1e15])],
     "bool": [False, True],
     "np.uint64": [*map(np.uint64, [0, 1, 5, 63, 64, 2**63, 2**64 - 1])],
 }
@@ -42,6 +43,12 @@ EXPRESSIONS = {
         "int": ["int(a) if abs(a) < 9 else 0", "short(a)", "short(9362.2 * a + b)"],
         "bool": [*COMPARISONS, "bool(a)", "not a", "a < b or b < 0", "a < 1 and b < 1 and a < b"],
     },
+    ("np.float32", "np.float32"): {
+        "np.float32": ["a + b", "a * b - 3", "-a", "abs(a)", "max(a, b)", "np.float32(0.1) * a"],
+        "float": ["float(a) * 0.1", "math.sqrt(abs(a))"],
+        "int": ["short(a * b)"],
+        "bool": COMPARISONS,
+    },
     ("int", "float"): {
         "float": ["a + b", "a * b", "b - a", "float(max(a, b))"],
         "bool": COMPARISONS,
@@ -61,7 +68,7 @@ EXPRESSIONS = {
         "bool": COMPARISONS,
     },
 }
-PYTHON_TYPES = {"int": int, "float": float, "bool": bool, "np.uint64": int}
+PYTHON_TYPES = {"np.float32": float, "int": int, "float": float, "bool": bool, "np.uint64": int}
 
 
 @pytest.mark.parametrize("decorator", ["kernel", "hot_loop"])

@@ -21,7 +21,9 @@ from hybridopt.kernels.compiler.types import (
 
 _ZERO = constant(0)
 # These tell LLVM that a store to a float changes no integer, and so on.
-_ALIAS_TAGS = {"i8": "!tbaa !1", "i16": "!tbaa !2", "i64": "!tbaa !3", "double": "!tbaa !4"}
+_ALIAS_TAGS = {
+    name: f"!tbaa !{n}" for n, name in enumerate(("i8", "i16", "i64", "float", "double"), 1)
+}
 METADATA = '!0 = !{!"entries"}\n' + "\n".join(
     f'!{n} = !{{!1{n}, !1{n}, i64 0}}\n!1{n} = !{{!"{name}", !0, i64 0}}'
     for n, name in enumerate(_ALIAS_TAGS, 1)

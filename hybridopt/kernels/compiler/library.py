@@ -11,16 +11,22 @@ from hybridopt.kernels import intrinsics
 from hybridopt.kernels.compiler import arrays, lanes, scalars
 from hybridopt.kernels.compiler.emitter import Emitter
 from hybridopt.kernels.compiler.scalars import compare, convert, select
-from hybridopt.kernels.compiler.types import FLOAT, INT, SCALARS, Record, Value, constant
+from hybridopt.kernels.compiler.types import FLOAT, INT, SCALARS, SINGLE, Record, Value, constant
 
 
 def _of_float(name: str, out: Emitter, value: Value) -> Value:
-    return Value(FLOAT, (out.call("double", f"llvm.{name}.f64", convert(out, value, FLOAT)),))
+    return _call(name, out, convert(out, value, FLOAT))
+
+
+def _call(name: str, out: Emitter, *values: Value, flags: str = "") -> Value:
+    kind = values[0].type
+    name = f"llvm.{name}.f{32 if kind == SINGLE else 64}"
+    return Value(kind, (out.call(kind.leaves[0], name, *values, flags=flags),))
 
 
 def _abs(out: Emitter, value: Value) -> Value:
-    if value.type == FLOAT:
-        return _of_float("fabs", out, value)
+    if value.type in scalars.FLOATS:
+        return _call("fabs", out, value)
     return scalars.extreme(ast.Gt, out, scalars.negate(out, convert(out, value, INT)), value)
 
 
@@ -33,12 +39,12 @@ def _sign(out: Emitter, value: Value) -> Value:
 
 def _least(out: Emitter, first: Value, second: Value) -> Value:
     both = convert(out, first, FLOAT), convert(out, second, FLOAT)
-    return Value(FLOAT, (out.call("double", "llvm.minnum.f64", *both, flags="nnan nsz"),))
+    return _call("minnum", out, *both, flags="nnan nsz")
 
 
 def _short(out: Emitter, value: Value) -> Value:
-    top = constant(float(intrinsics.LARGEST_SHORT))
-    capped = scalars.extreme(ast.Gt, out, constant(0.0), scalars.extreme(ast.Lt, out, value, top))
+    top = constant(intrinsics.LARGEST_SHORT)
+    capped = scalars.extreme(ast.Gt, out, constant(0), scalars.extreme(ast.Lt, out, value, top))
     # Through 32 bits, because AVX2 has no vector conversion to 64.
     return out.value(INT, f"zext i32 {out.word(f'fptosi {capped} to i32')} to i64")
 

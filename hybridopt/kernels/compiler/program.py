@@ -7,6 +7,7 @@ from hybridopt.kernels.compiler import arrays
 from hybridopt.kernels.compiler.emitter import Emitter
 from hybridopt.kernels.compiler.expressions import Translated, call
 from hybridopt.kernels.compiler.native import PYTHON_OBJECTS
+from hybridopt.kernels.compiler.scalars import cast
 from hybridopt.kernels.compiler.source import Source
 from hybridopt.kernels.compiler.statements import Statements
 from hybridopt.kernels.compiler.types import (
@@ -14,6 +15,7 @@ from hybridopt.kernels.compiler.types import (
     FLOAT,
     INT,
     NONE,
+    SINGLE,
     WORD,
     Array,
     CompileError,
@@ -93,6 +95,8 @@ def _unpack(out: Emitter, thing: str, kind: Type, path: str, is_written: Iterato
             items.append(_unpack(out, part, item, name, is_written))
         return record(items, kind.names)
     must_write = any([next(is_written) for _ in kind.leaves])  # noqa: C419  (it must consume all)
+    if kind == SINGLE:
+        return cast(out, _unpack(out, thing, FLOAT, path, iter([False])), SINGLE)
     if isinstance(kind, Scalar):
         word = out.call("i32" if kind == BOOL else kind.llvm, _CONVERTERS[kind][0], f"ptr {thing}")
         require(f"icmp eq ptr {out.call('ptr', 'PyErr_Occurred')}, null", str(kind))
@@ -117,6 +121,8 @@ def _pack(out: Emitter, value: Value) -> str:
     if value.type == NONE:
         out.call("void", "Py_IncRef", "ptr @python.None")
         return "@python.None"
+    if value.type == SINGLE:
+        return _pack(out, cast(out, value, FLOAT))
     if isinstance(value.type, Scalar):
         is_bool = value.type == BOOL
         word = f"i64 {out.word(f'zext {value} to i64')}" if is_bool else value

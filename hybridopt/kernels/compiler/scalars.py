@@ -9,6 +9,7 @@ from hybridopt.kernels.compiler.types import (
     BOOL,
     FLOAT,
     INT,
+    SINGLE,
     WORD,
     Record,
     Scalar,
@@ -19,7 +20,8 @@ from hybridopt.kernels.compiler.types import (
     record,
 )
 
-_WIDENING: list[Type] = [BOOL, INT, WORD, FLOAT]
+_WIDENING: list[Type] = [BOOL, INT, WORD, SINGLE, FLOAT]
+FLOATS = SINGLE, FLOAT
 _ARITHMETIC = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
 _BITWISE = {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor"}
 _ORDERS = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq", ast.NotEq: "ne"}
@@ -39,10 +41,13 @@ def cast(out: Emitter, value: Value, kind: Type) -> Value:
     if kind == BOOL:
         return compare(out, ast.NotEq, value, constant(0))
     sign = "s" if INT in (value.type, kind) else "u"
-    how = f"{sign}itofp" if kind == FLOAT else f"fpto{sign}i" if value.type == FLOAT else "zext"
+    if value.type not in FLOATS:
+        how = f"{sign}itofp" if kind in FLOATS else "zext"
+    else:
+        how = "fpext" if kind == FLOAT else "fptrunc" if kind == SINGLE else f"fpto{sign}i"
     result = out.value(kind, f"{how} {value} to {kind.leaves[0]}")
     # Out of range, the integer is arbitrary, but the rest of the kernel keeps its meaning.
-    return out.value(kind, f"freeze {result}") if value.type == FLOAT else result
+    return out.value(kind, f"freeze {result}") if how.startswith("fpto") else result
 
 
 def convert(out: Emitter, value: Value, kind: Type) -> Value:
@@ -86,7 +91,7 @@ def compare(out: Emitter, operator: type[ast.cmpop], left: Value, right: Value) 
     if operator not in _ORDERS:
         raise Unsupported(f"the comparison {operator.__name__} is not supported")
     kind, order = widest(left.type, right.type, INT), _ORDERS[operator]
-    if kind == FLOAT:
+    if kind in FLOATS:
         test = "fcmp une" if order == "ne" else f"fcmp o{order}"
     else:
         test = "icmp " + ("" if order in ("eq", "ne") else "s" if kind == INT else "u") + order
@@ -101,9 +106,9 @@ def binary(out: Emitter, operator: type[ast.operator], left: Value, right: Value
     left, right = convert(out, left, kind), convert(out, right, kind)
     if operator in _ARITHMETIC:
         name = _ARITHMETIC[operator]
-        name = {FLOAT: f"f{name} {out.float_flags}", INT: f"{name} nsw", WORD: name}[kind]  # type: ignore[index]
+        name = f"f{name} {out.float_flags}" if kind in FLOATS else name + " nsw" * (kind == INT)
         return out.value(kind, f"{name} {left}, {right.word}")
-    if kind == FLOAT or operator is ast.MatMult:
+    if kind in FLOATS or operator is ast.MatMult:
         raise Unsupported(f"{operator.__name__} is not supported for {kind}")
     if operator in _BITWISE:
         return out.value(kind, f"{_BITWISE[operator]} {left}, {right.word}")
@@ -147,8 +152,8 @@ def _power(out: Emitter, base: Value, exponent: Value) -> Value:
 def negate(out: Emitter, value: Value) -> Value:
     if value.literal is not None:
         return constant(-value.literal)
-    if value.type == FLOAT:
-        return out.value(FLOAT, f"fneg {out.float_flags} {value}")
+    if value.type in FLOATS:
+        return out.value(value.type, f"fneg {out.float_flags} {value}")
     return binary(out, ast.Sub, constant(0), value)
 
 

@@ -64,7 +64,14 @@ Type = Scalar | Array | Record
 NONE = Record(())
 BOOL, INT = Scalar("bool", "i1"), Scalar("int", "i64")
 WORD, FLOAT = Scalar("uint64", "i64"), Scalar("float", "double")
-SCALARS: dict[object, Scalar] = {bool: BOOL, int: INT, np.uint64: WORD, float: FLOAT}
+SINGLE = Scalar("float32", "float")
+SCALARS: dict[object, Scalar] = {
+    bool: BOOL,
+    int: INT,
+    np.uint64: WORD,
+    np.float32: SINGLE,
+    float: FLOAT,
+}
 # For each dtype: how an entry is stored, and what it is once read.
 ELEMENTS = {
     "bool": ("i8", BOOL),
@@ -72,6 +79,7 @@ ELEMENTS = {
     "uint16": ("i16", INT),
     "int64": ("i64", INT),
     "uint64": ("i64", WORD),
+    "float32": ("float", SINGLE),
     "float64": ("double", FLOAT),
 }
 _DTYPES = {NDArray[np.dtype(name).type]: name for name in ELEMENTS}  # type: ignore[misc]
