@@ -3,7 +3,7 @@
 from hybridopt.fitting.start import START_OPTIONS
 from hybridopt.methods._limits import refuse_box, too_wide
 from hybridopt.problems import Problem, PWAProblem
-from hybridopt.search.cells.driver import ModeCells, frame_for_modes
+from hybridopt.search.cells.sifted import best_cells
 from hybridopt.search.engine.heuristics import quick_start
 from hybridopt.search.portfolio.trees import for_few_rows, search_alone
 from hybridopt.tracking import Search
@@ -22,5 +22,4 @@ def unsupported(problem: Problem) -> str | None:
 def solve(search: Search) -> None:
     refuse_box("cells", search)
     design = quick_start(search)
-    tree = ModeCells(search, frame_for_modes(search, design))
-    search_alone(tree, design, *for_few_rows(search, design))
+    search_alone(best_cells(search, design), design, *for_few_rows(search, design))

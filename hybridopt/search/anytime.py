@@ -2,24 +2,48 @@
 
 import functools
 import math
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 
 import numpy as np
 
 from hybridopt.core import EPS, Floats, Loss
 from hybridopt.search.assign.driver import Assignments, deal
 from hybridopt.search.engine import Frame, Tree, Walk
-from hybridopt.search.engine.schedule import MILLISECOND, Activity, Steps, threads_for, weighted
+from hybridopt.search.engine.schedule import (
+    MILLISECOND,
+    Activity,
+    Job,
+    Steps,
+    threads_for,
+    weighted,
+)
 from hybridopt.tracking import Search
 
 
-def rising_bounds(tree: Tree) -> list[Activity]:
-    """Activities with a small share of the work, which begin once the search proves slow."""
+def rising_bounds(tree: Tree, later: Callable[[], Tree] | None = None) -> list[Activity]:
+    """Activities that begin once the search proves slow. `later` makes a better tree for them."""
     delay = 100 * MILLISECOND + 2000 * len(tree.frame.design.y)
-    activities = [weighted(Steps(rising_targets(tree)), 1 / 10, delay)]
+    activities = [weighted(_RisingTargets(later or (lambda: tree)), 1 / 10, delay)]
     if tree.frame.design.loss is Loss.L2:
         activities.append(weighted(Steps(growing_groups(tree.search, tree.frame)), 1 / 25, delay))
     return activities
+
+
+class _RisingTargets(Steps):
+    """Its share grows after some seconds, when a proof may well be out of reach."""
+
+    def __init__(self, make_tree: Callable[[], Tree]) -> None:
+        def steps() -> Generator[Activity, None, bool]:
+            return (yield from rising_targets(make_tree()))
+
+        super().__init__(steps())
+        self._work = 0
+
+    def claim(self, work: int) -> Job | None:
+        if job := super().claim(work):
+            self._work += work
+            self.share = min(max(self._work / (4000 * MILLISECOND), 1 / 10), 1 / 2)
+        return job
 
 
 def rising_targets(tree: Tree) -> Generator[Activity, None, bool]:

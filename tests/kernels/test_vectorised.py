@@ -18,6 +18,14 @@ LOOPS = [
     "search.cells.chords._choose_shares",
     "search.cells.chords._note_losses",
     "search.cells.chords._weigh",
+    "search.cells.sieve._descend",
+    "search.cells.sieve._merge",
+    "search.cells.store._largest_squares",
+    "search.cells.store._measure",
+    "search.cells.store._sizes_of_either_sign",
+    "search.cells.store._stationary_sizes",
+    "search.cells.store._stationary_squares",
+    "search.cells.store._worst_case",
     "search.cells.sweep._bin_ranges",
     "search.engine.cells.spans",
     "search.gates.classes._apply_duel",
@@ -36,4 +44,4 @@ def test_loop_vectorises(path, monkeypatch):
     kernel = getattr(importlib.import_module(f"hybridopt.{module}"), name)
     functions = native.optimised(kernel.llvm_text()).functions
     [own_body] = [str(each) for each in functions if each.name.startswith(f"{name}.")]
-    assert re.search(r"(load|store) <(vscale x )?\d+ x (double|i64)>", own_body)
+    assert re.search(r"(load|store) <(vscale x )?\d+ x (double|float|i64|i16)>", own_body)

@@ -83,7 +83,7 @@ def test_groups_of_rows_give_a_valid_bound(kind):
 
 
 def test_an_unfinished_search_reports_a_bound():
-    result = ho.solve(planted("switching", 200, 2, modes=3, noise=30.0), node_limit=300_000)
+    result = ho.solve(planted("switching", 200, 2, modes=3, noise=30.0), node_limit=10**7)
     assert result.status == "node_limit"
     assert 0 < result.lower_bound < result.objective
 

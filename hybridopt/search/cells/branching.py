@@ -16,13 +16,20 @@ from hybridopt.search.engine.stack import add_child
 
 
 @kernel
-def narrow(node: Ints, option: int, cells: Floats2D, units: Ints2D) -> None:
+def narrow(node: Ints, option: int, cells: Floats2D, units: Ints2D, extent: Floats) -> None:
     unit = node[st.UNIT]
     if node[st.KIND] == st.FACES:
         cl.open_face(cells[unit], units[unit], option, 1.0)
+        for entry in range(0 if units[unit, cl.PINS] else cells.shape[1]):
+            cells[unit, entry] *= extent[entry % len(extent)]
     elif node[st.KIND] == st.HALVES:
-        for k in range(node[st.GROUP]):
-            cl.halve(cells[unit + k], node[st.AXIS], k >= node[st.GROUP] - option)
+        halve_group(node, option, cells)
+
+
+@kernel
+def halve_group(node: Ints, option: int, cells: Floats2D) -> None:
+    for k in range(node[st.GROUP]):
+        cl.halve(cells[node[st.UNIT] + k], node[st.AXIS], k >= node[st.GROUP] - option)
 
 
 @kernel
@@ -89,6 +96,7 @@ def branch_on_cell(
     cells: Floats2D,
     units: Ints2D,
     guide: Floats2D,
+    extent: Floats,
     length: float,
 ) -> None:
     k, size = node[st.UNIT], cells.shape[1] // 2
@@ -108,7 +116,7 @@ def branch_on_cell(
         is_ordered = k > 0 and unit[cl.PINS] == 0 and node[st.LEVEL] == 0
         node[st.KIND], first = st.FACES, cl.face_of(guide[k])
         for face in range(size - 1, max(units[k - 1, cl.FACE], 0) - 1 if is_ordered else -1, -1):
-            if not (unit[cl.PINS] >> face) & 1:
+            if not (unit[cl.PINS] >> face) & 1 and (extent[face] == 1.0 or unit[cl.PINS] != 0):
                 add_child(node, face, face == first)
         return
     # For the same reason, of modes with equal cells only the number in each half matters.

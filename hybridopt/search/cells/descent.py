@@ -19,6 +19,9 @@ from hybridopt.search.cells.branching import (
     swept_axis,
 )
 from hybridopt.search.cells.chords import share_rows
+from hybridopt.search.cells.rows import ShortRows
+from hybridopt.search.cells.sieve import sift
+from hybridopt.search.cells.store import Store
 from hybridopt.search.cells.sweep import sweep
 from hybridopt.search.engine import cell_state as cs
 from hybridopt.search.engine import cells as cl
@@ -38,6 +41,8 @@ from hybridopt.search.engine.stack import Stack, next_child
 def search_mode_cells(
     data: Data,
     rules: Rules,
+    rows: ShortRows,
+    store: Store,
     table: RowTable,
     stack: Stack,
     scratch: Scratch,
@@ -62,7 +67,11 @@ def search_mode_cells(
             costs[st.SPENT] += weight * price if weight > 0.0 else 0.0
             costs[st.SETTLED] += weight * price if weight > 0.0 else 0.0
         else:
-            narrow(node, option, cells, units)
+            narrow(node, option, cells, units, rows.extent)
+        if not node[st.IS_SIFTED] and units[-1, cl.FACE] != cl.WHOLE:
+            if not sift(rows, store, stack, cutoff, to_beat, work, nodes):
+                continue
+            node[st.IS_SIFTED] = 1
 
         active, room = node[st.ACTIVE], cutoff - costs[st.SETTLED]
         swept = swept_axis(rules, units[0], cells[0]) if not by_rows else -1
@@ -106,7 +115,7 @@ def search_mode_cells(
             and length > 8 * rules.entry_error
             and keeps_halving(node, rules, len(data.y))
         ):
-            branch_on_cell(data, table, node, cells, units, rules.guide, length)
+            branch_on_cell(data, table, node, cells, units, rules.guide, rows.extent, length)
         elif rules.loss != L0:
             if ambiguous == 0 or rules.loss == L1:
                 cursor[st.WORK] += len(data.y) * cells.shape[1] * (30 if rules.loss == L1 else 4)

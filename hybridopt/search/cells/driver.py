@@ -8,12 +8,19 @@ import numpy as np
 from hybridopt.core import Design
 from hybridopt.search.cells.descent import search_mode_cells
 from hybridopt.search.cells.remainder import Remainder
+from hybridopt.search.cells.rows import ShortRows
+from hybridopt.search.cells.store import Store, new_store
 from hybridopt.search.engine import REPORTED, Frame, Rules, Tree, Walker, new_walker
 from hybridopt.search.engine import stack as st
-from hybridopt.search.engine.cells import FACE
+from hybridopt.search.engine.cells import FACE, MOST_COORDINATES
 from hybridopt.search.engine.frame import make_frame, typical_size
 from hybridopt.search.engine.heuristics import best_modes, offer_polished
 from hybridopt.tracking import Search
+
+# For a search that does not sift. It reads only the extents.
+_ONES = np.ones(MOST_COORDINATES + 2)
+_NO_ROWS = ShortRows(np.empty((0, 0), np.float32), 0.0, 0, 0.0, 0.0, _ONES, _ONES[:0], _ONES[:0])
+_NO_STORE = new_store(_NO_ROWS, 0, 0)
 
 
 def frame_for_modes(search: Search, design: Design) -> Frame:
@@ -59,6 +66,7 @@ class ModeCells(Tree):
             sums=self.frame.sums_width,
             options=size + modes + 1,
         )
+        walker.stack.marks[0, st.IS_SIFTED] = True
         if (within := self._within) is not None:
             walker.table.banned_at[~within.allowed] = walker.stack.marks[0, st.LEVEL] = 1
             ones = np.ones((modes, 1))
@@ -68,7 +76,7 @@ class ModeCells(Tree):
         return walker
 
     def run(self, walker: Walker, cutoff: float, work: int, nodes: int) -> int:
-        state = (walker.table, walker.stack, walker.scratch)
+        state = (*self._sieve(), walker.table, walker.stack, walker.scratch)
         return search_mode_cells(
             self.frame.data, self._rules, *state, cutoff, self._to_beat, work, nodes
         )
@@ -80,6 +88,9 @@ class ModeCells(Tree):
             offer_polished(self.search, self.frame, theta)
         self._follow_best_fit()
         return float(walker.scratch.report[REPORTED]) if outcome == st.LEAF else math.inf
+
+    def _sieve(self) -> tuple[ShortRows, Store]:
+        return _NO_ROWS, _NO_STORE
 
     def _follow_best_fit(self) -> None:
         self._to_beat = self.cutoff()

@@ -1,12 +1,16 @@
 """The trees that serve several kinds of problem, and their shares of the work."""
 
+import functools
+from collections.abc import Generator
+
 from hybridopt.core import Design, Loss
 from hybridopt.search.anytime import rising_bounds
 from hybridopt.search.assign.driver import Assignments
 from hybridopt.search.cells.driver import ModeCells, frame_for_modes
+from hybridopt.search.cells.sifted import SiftedCells, can_sift
 from hybridopt.search.engine import Frame, Tree, Walk
 from hybridopt.search.engine.heuristics import Restarts
-from hybridopt.search.engine.schedule import MILLISECOND, Activity, interleave, weighted
+from hybridopt.search.engine.schedule import MILLISECOND, Activity, Steps, interleave, weighted
 from hybridopt.search.gates.driver import GateCells
 from hybridopt.tracking import Search
 
@@ -40,9 +44,26 @@ def for_few_rows(search: Search, design: Design) -> list[Activity]:
 def cells_and_labels(labels: Tree, cells: Tree, delay: float = 0.0) -> list[Activity]:
     """Cells multiply with the coefficients; labelings with the rows that no fit explains well."""
     design = labels.frame.design
-    size = coefficients(design)
-    trees = [labels, cells] if has_few_rows(design) or size > 12 else [cells, labels]
-    return in_order(trees, 1 / 2 if len(design.y) <= 12 + 10 * size else LONG_SHOT, delay)
+    size, search = coefficients(design), labels.search
+    prefers_labels = has_few_rows(design) or size > 12
+    second_share = 1 / 2 if len(design.y) <= 12 + 10 * size else LONG_SHOT
+    if not can_sift(design):
+        return in_order([labels, cells] if prefers_labels else [cells, labels], second_share, delay)
+    # It is made late, since most problems end before, and from the best fit by then.
+    sifted = functools.cache(lambda: SiftedCells(search, cells.frame))
+
+    def sifting() -> Generator[Activity, None, bool]:
+        yield (walk := Walk(sifted()))
+        return walk.is_conclusive
+
+    later = delay + 10 * MILLISECOND + 4000 * len(design.y)
+    if prefers_labels:
+        return [*in_order([labels], 0, delay), weighted(Steps(sifting()), second_share, later)]
+    return [
+        weighted(Steps(sifting()), 1.0, delay),
+        *rising_bounds(cells, sifted),
+        weighted(Walk(labels), second_share, later),
+    ]
 
 
 def in_order(trees: list[Tree], second_share: float, delay: float = 0.0) -> list[Activity]:

@@ -1,0 +1,57 @@
+"""The search over cells for switching modes, with the sieve ahead of the full bounds."""
+
+import threading
+from dataclasses import replace
+
+import numpy as np
+
+from hybridopt.core import Design
+from hybridopt.search.cells.driver import ModeCells, frame_for_modes
+from hybridopt.search.cells.hyperplane import with_extents
+from hybridopt.search.cells.rows import ShortRows, short_rows
+from hybridopt.search.cells.store import Store, new_store
+from hybridopt.search.engine import Frame, Walker
+from hybridopt.search.engine import stack as st
+from hybridopt.search.engine.frame import make_frame
+from hybridopt.search.engine.heuristics import best_modes
+from hybridopt.search.engine.schedule import threads_for
+from hybridopt.tracking import Search
+
+# With more rows, rounding each one down would cost over 3% of the bound.
+_MOST_ROWS = 1 << 15
+_BYTES_A_THREAD, _BYTES_IN_ALL = 1 << 27, 1 << 30
+_ROOM = 2.6  # typical residuals; a larger central face has needlessly many cells
+
+
+def can_sift(design: Design) -> bool:
+    return design.modes > 1 and len(design.limit) > 0 and 0 < len(design.y) <= _MOST_ROWS
+
+
+def best_cells(search: Search, design: Design) -> ModeCells:
+    frame = frame_for_modes(search, design)
+    return (SiftedCells if can_sift(frame.design) else ModeCells)(search, frame)
+
+
+class SiftedCells(ModeCells):
+    def __init__(self, search: Search, like: Frame) -> None:
+        """It makes a frame of its own, for the same rows as `like`."""
+        design, modes = like.design, best_modes(search, like.design)
+        frame = make_frame(design, modes, _ROOM)
+        # The sieve is sharpest on the central face, so that should hold the best fit with room.
+        if (needed := 1.25 * np.abs(frame.from_design(modes)).max()) > 1:
+            frame = make_frame(design, modes, _ROOM * min(needed, 3.0))
+        frame, extent = with_extents(replace(frame, fixed_cost=like.fixed_cost))
+        super().__init__(search, frame)
+        self._rows, self._of_thread = short_rows(frame, extent), threading.local()
+
+    def start(self) -> Walker:
+        walker = super().start()
+        walker.stack.marks[0, st.IS_SIFTED] = False
+        return walker
+
+    def _sieve(self) -> tuple[ShortRows, Store]:
+        """A thread keeps its store from one walker and one pass to the next."""
+        if not hasattr(self._of_thread, "store"):
+            size = min(_BYTES_A_THREAD, _BYTES_IN_ALL // threads_for(self.search))
+            self._of_thread.store = new_store(self._rows, self.frame.design.modes, size)
+        return self._rows, self._of_thread.store

@@ -1,0 +1,126 @@
+"""The store's inequality on any set of rows, and the sieve against independent answers."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import hybridopt as ho
+from hybridopt.fitting.start import begin
+from hybridopt.search.cells import sifted, store
+from hybridopt.search.engine import Walk
+from tests import oracle
+from tests.proofs import rational
+from tests.search.harness import new_search, run_alone
+
+LOSSES = ["l2", "l1"]
+
+
+def noisy(seed, rows, columns, loss, modes=2, off_plane=0):
+    """With `off_plane`, the last column is a function of the first on all but so many rows."""
+    rng = np.random.default_rng([seed, rows])
+    X = rng.standard_t(3, (rows, columns)).round(2)
+    if off_plane:
+        X[off_plane:, -1] = 2 * X[off_plane:, 0] if columns > 1 else 1.0
+    y = rng.standard_t(3, rows).round(2)
+    y[:off_plane] *= 1 + 9 * (seed % 2)
+    weights = rng.choice([0.5, 1, 4], rows) if seed % 3 == 0 else None
+    return ho.SwitchingProblem(X, y, modes=modes, loss=loss, weights=weights)
+
+
+def sifted_alone(problem, **settings):
+    return run_alone(problem, lambda *state: Walk(sifted.best_cells(*state)), **settings)
+
+
+def cells_holding(tree, theta):
+    """The integers and the penalty of each cell on the way to a mode, and the cost of one unit."""
+    rows, kept = tree._sieve()
+    store.clear(rows, kept, rows.cost_at_origin / 3)
+    mode, size = np.append(-theta, 1.0), len(theta) + 1
+    face = np.argmax(np.abs(mode) * (rows.extent == 1))
+    mode, at = mode / mode[face], store.FIRST_FACE + face
+    assert (np.abs(mode) <= rows.extent).all()
+    while True:
+        yield kept.losses[at], kept.facts[at, store.PENALTY], kept.cost[0] / rows.units
+        if kept.facts[at, store.LOWER_HALF] == store.TOO_SMALL:
+            return
+        axis, lower = int(kept.facts[at, store.AXIS]), store.add_halves(rows, kept, at)
+        at = lower + (mode[axis] > kept.cells[lower, size + axis])
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize(("rows", "columns", "off_plane"), [(9, 1, 0), (90, 3, 0), (50, 2, 4)])
+def test_no_set_of_rows_costs_less_than_its_cells_say(loss, rows, columns, off_plane):
+    tightest = 0.0
+    for seed in range(40):
+        search = new_search(noisy(seed, rows, columns, loss, off_plane=off_plane))
+        tree, rng = sifted.best_cells(search, begin(search)), np.random.default_rng(seed)
+        assert (tree._rows.extent.max() > 1) == (off_plane > 0)
+        *Z, y, weights = tree.frame.values
+        Z = np.transpose(Z)
+        # Rows near some hyperplane, which is steep for the odd seeds.
+        distances = np.abs(Z @ rng.normal(size=Z.shape[1]) * 10 ** (seed % 2) - y)
+        chosen = np.argsort(distances)[: rng.integers(columns + 3, len(y) + 1)]
+        alone = ho.SwitchingProblem(
+            Z[chosen], y[chosen], modes=1, loss=loss, weights=weights[chosen], intercept=False
+        )
+        if np.linalg.svd(Z[chosen])[1][-1] < 1e-9:
+            continue
+        fit = ho.solve(alone, "enumerate")
+        if fit.objective > tree._rows.cost_at_origin:
+            continue
+        for integers, penalty, unit in cells_holding(tree, fit.coef[0]):
+            bound = (integers[chosen].sum() - penalty) * unit
+            assert bound <= fit.objective * (1 + 1e-9)
+            tightest = max(tightest, bound / fit.objective)
+    assert tightest > 0.98
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize(("modes", "rows", "off_plane"), [(2, 9, 0), (3, 8, 0), (2, 9, 1)])
+def test_against_exact_brute_force(loss, modes, rows, off_plane):
+    for seed in range(8):
+        problem = noisy(seed, rows, 1, loss, modes, off_plane)
+        X, y, w = (
+            np.vectorize(Fraction)(a).tolist() for a in (problem.X, problem.y, problem.weights)
+        )
+        truth = rational.optimum(rational.Exact("switching", X, y, w, loss, modes))
+        oracle.check_proof(problem, sifted_alone(problem), float(truth))
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize(("columns", "off_plane"), [(1, 0), (2, 0), (1, 2), (2, 2)])
+def test_against_enumeration(loss, columns, off_plane):
+    for seed in range(6):
+        problem = noisy(seed, 40 if columns == 1 else 16, columns, loss, off_plane=off_plane)
+        truth = ho.solve(problem, "enumerate").objective
+        oracle.check_proof(problem, sifted_alone(problem), truth)
+
+
+@pytest.mark.parametrize("modes", [3, 4, 5])
+def test_modes_that_share_a_cell(modes):
+    """With no column this is k-means on a line, where the best clusters are runs."""
+    for seed in range(4):
+        y = np.sort(np.random.default_rng(seed).normal(size=70))
+        problem = ho.SwitchingProblem(np.ones((70, 1)), y, modes=modes)
+        least = np.r_[0.0, np.full(70, np.inf)]
+        for _ in range(modes):
+            ends = range(1, 71)
+            least[1:] = [min(least[a] + y[a:b].var() * (b - a) for a in range(b)) for b in ends]
+        oracle.check_proof(problem, sifted_alone(problem), least[-1])
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_store_that_is_often_full_gives_the_same_optimum(monkeypatch, threads):
+    problem = noisy(1, 200, 2, "l2")
+    roomy = sifted_alone(problem)
+    monkeypatch.setattr(sifted, "_BYTES_A_THREAD", 0)
+    oracle.check_proof(problem, sifted_alone(problem, threads=threads), roomy.objective)
+
+
+def test_rows_that_no_fit_changes_still_count():
+    problem = noisy(1, 40, 1, "l2")
+    problem = ho.SwitchingProblem(
+        problem.X * (np.arange(40) > 4)[:, None], problem.y, intercept=False
+    )
+    oracle.check_proof(problem, sifted_alone(problem), ho.solve(problem, "enumerate").objective)
