@@ -8,6 +8,7 @@ import pytest
 import hybridopt as ho
 from hybridopt.fitting.start import begin
 from hybridopt.search.cells import sifted, store
+from hybridopt.search.cells.driver import frame_for_modes
 from hybridopt.search.engine import Walk
 from tests import oracle
 from tests.proofs import rational
@@ -28,8 +29,12 @@ def noisy(seed, rows, columns, loss, modes=2, off_plane=0):
     return ho.SwitchingProblem(X, y, modes=modes, loss=loss, weights=weights)
 
 
+def sifted_tree(search, design):
+    return sifted.SiftedCells(search, frame_for_modes(search, design))
+
+
 def sifted_alone(problem, **settings):
-    return run_alone(problem, lambda *state: Walk(sifted.best_cells(*state)), **settings)
+    return run_alone(problem, lambda *state: Walk(sifted_tree(*state)), **settings)
 
 
 def cells_holding(tree, theta):
@@ -54,7 +59,7 @@ def test_no_set_of_rows_costs_less_than_its_cells_say(loss, rows, columns, off_p
     tightest = 0.0
     for seed in range(40):
         search = new_search(noisy(seed, rows, columns, loss, off_plane=off_plane))
-        tree, rng = sifted.best_cells(search, begin(search)), np.random.default_rng(seed)
+        tree, rng = sifted_tree(search, begin(search)), np.random.default_rng(seed)
         assert (tree._rows.extent.max() > 1) == (off_plane > 0)
         *Z, y, weights = tree.frame.values
         Z = np.transpose(Z)

@@ -200,10 +200,8 @@ def _largest_squares(rows: ShortRows, cell: Floats, lanes: Singles2D) -> float:
                 one = two = np.float32(0.0)
                 for i in range(len(is_near)):
                     one, two = one + weighted[i] * first[i], two + weighted[i] * second[i]
-                both = side(cell, m) * float(abs(one)) + side(cell, m + 1) * float(abs(two)) * (
-                    m + 1 < j
-                )
-                total += 2.0 * side(cell, j) * both
+                both = side(cell, m) * abs(one) + side(cell, m + 1) * abs(two) * (m + 1 < j)
+                total += 2.0 * side(cell, j) * float(both)
     # By Cauchy-Schwarz, the sizes of all the products add up to at most roots^2.
     total += (len(is_near) + 4) * SINGLE_EPS * roots**2
     return (0.5 * math.sqrt(total) + rows.noise) ** 2
