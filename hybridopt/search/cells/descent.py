@@ -36,6 +36,9 @@ from hybridopt.search.engine.row_branching import (
 from hybridopt.search.engine.row_table import RowTable, move_to, pick_known, retire
 from hybridopt.search.engine.stack import Stack, next_child
 
+# With so few undecided rows, the full bounds cost little more than the sieve, and see ties.
+_FEW_TO_SIFT = 24
+
 
 @entry
 def search_mode_cells(
@@ -68,10 +71,9 @@ def search_mode_cells(
             costs[st.SETTLED] += weight * price if weight > 0.0 else 0.0
         else:
             narrow(node, option, cells, units, rows.extent)
-        if not node[st.IS_SIFTED] and units[-1, cl.FACE] != cl.WHOLE:
-            if not sift(rows, store, stack, cutoff, to_beat, work, nodes):
-                continue
-            node[st.IS_SIFTED] = 1
+        is_sifting = node[st.NEED] > 0 and units[-1, cl.FACE] != cl.WHOLE
+        if is_sifting and not sift(rows, store, stack, cutoff, to_beat, work, nodes):
+            continue
 
         active, room = node[st.ACTIVE], cutoff - costs[st.SETTLED]
         swept = swept_axis(rules, units[0], cells[0]) if not by_rows else -1
@@ -109,8 +111,13 @@ def search_mode_cells(
             at_centre = cost_at_centres(cells, sums, rules.loss, error, scratch.work)
             if costs[st.SPENT] + at_centre + report[cs.DOUBTFUL_AT_CENTRE] < to_beat:
                 outcome = st.FOUND
-        length = cl.widest_side(cells, units, rules.reach, swept, 0, node)
-        if (
+        if is_sifting and ambiguous <= _FEW_TO_SIFT:
+            node[st.NEED] = node[st.CHILDREN] = 0
+        is_branched = node[st.CHILDREN] > 0
+        length = 0.0 if is_branched else cl.widest_side(cells, units, rules.reach, swept, 0, node)
+        if is_branched:
+            pass
+        elif (
             not by_rows
             and length > 8 * rules.entry_error
             and keeps_halving(node, rules, len(data.y))

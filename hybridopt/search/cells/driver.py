@@ -66,7 +66,6 @@ class ModeCells(Tree):
             sums=self.frame.sums_width,
             options=size + modes + 1,
         )
-        walker.stack.marks[0, st.IS_SIFTED] = True
         if (within := self._within) is not None:
             walker.table.banned_at[~within.allowed] = walker.stack.marks[0, st.LEVEL] = 1
             ones = np.ones((modes, 1))

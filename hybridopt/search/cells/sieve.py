@@ -19,12 +19,15 @@ from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.cells import FACE, middle, side
 from hybridopt.search.engine.stack import Stack, add_child, next_child
 
-# Positions in a level of `Store.path`: how it branches, and how many of its children are waiting.
-# Its cells follow, and then those children, the next one last.
-UNIT, GROUP, WAITING, CELLS = range(4)
+# Positions in a level of `Store.path`: its cells' largest need, how it branches, and how many of its
+# children are waiting. Its cells follow, and then those children, the next one last.
+NEED, UNIT, GROUP, WAITING, CELLS = range(5)
 
 # The full bounds take over once no cell costs the bound more than this part of the cutoff.
 _FINE_ENOUGH = 0.004
+# On the way to such a node, they are also used whenever the need has shrunk by this factor. Rows that
+# they decide there are not read again in any node below.
+_STRIDE = 3
 
 
 @inlined
@@ -105,7 +108,9 @@ def _descend(
             if facts[other, sto.NEED] > facts[cell, sto.NEED]:
                 unit, group, cell = k, 1, other
         if not facts[cell, sto.NEED] > fine or facts[cell, sto.LOWER_HALF] == sto.TOO_SMALL:
+            level[NEED] = 0
             break
+        level[NEED] = int(min(facts[cell, sto.NEED], rows.units))
         if at > 0 and (at == levels or spent >= work or count >= nodes):
             break
         if facts[cell, sto.LOWER_HALF] == sto.UNSPLIT:
@@ -156,7 +161,8 @@ def sift(
 ) -> bool:
     """Search below the child that `next_child` has just made. True if it needs the full bounds.
 
-    Otherwise, what is left of it is put on the stack: the path to the node where the sieve stopped.
+    It then has its children, unless the sieve is of no more use. Otherwise, what is left of it is on
+    the stack, as the path to the node where the sieve stopped.
     """
     cursor, depth, modes = stack.cursor, stack.cursor[st.DEPTH] + 1, stack.cells.shape[1]
     cost, path = min(to_beat, rows.cost_at_origin), store.path
@@ -167,17 +173,29 @@ def sift(
         path[0, CELLS + k] = _find(rows, store, stack.units[depth, k, FACE], stack.cells[depth, k])
     goal = cutoff / store.cost[0] * rows.units + 1.0  # the 1 covers the rounding of these sums
     levels = min(len(path) - 1, len(stack.marks) - depth)
-    last, counted = (
-        _descend(rows, store, modes, goal, (levels, work, nodes), cursor),
-        cursor[st.NODES],
-    )
+    last = _descend(rows, store, modes, goal, (levels, work, nodes), cursor)
+    if last >= 0 and path[last, NEED] == 0:
+        last = 0
+        while _STRIDE * path[last, NEED] > stack.marks[depth, st.NEED]:
+            last += 1
+    if last == 0:
+        stack.marks[depth, st.NEED] = path[0, NEED]
+        if path[0, NEED] > 0:
+            _branch(store, path[0], modes, stack.marks[depth])
+    counted = cursor[st.NODES]
     for at in range(last):
-        level, node, cursor[st.DEPTH] = path[at], stack.marks[depth + at], depth + at
-        node[st.KIND], node[st.UNIT], node[st.GROUP] = st.HALVES, level[UNIT], level[GROUP]
-        node[st.AXIS] = int(store.facts[level[CELLS + level[UNIT]], sto.AXIS])
-        for child in range(level[WAITING], -1, -1):
-            add_child(node, level[CELLS + modes + child], False)
+        node, cursor[st.DEPTH] = stack.marks[depth + at], depth + at
+        _branch(store, path[at], modes, node)
         if at + 1 < last:
             halve_group(node, next_child(stack, cutoff), stack.cells[depth + at + 1])
     cursor[st.NODES], cursor[st.WORK] = counted, cursor[st.WORK] + 200 + 100 * last
     return last == 0
+
+
+@kernel
+def _branch(store: Store, level: Ints, modes: int, node: Ints) -> None:
+    """Give a node the child that the path goes through, and those that wait."""
+    node[st.KIND], node[st.UNIT], node[st.GROUP] = st.HALVES, level[UNIT], level[GROUP]
+    node[st.AXIS] = int(store.facts[level[CELLS + level[UNIT]], sto.AXIS])
+    for child in range(level[WAITING], -1, -1):
+        add_child(node, level[CELLS + modes + child], False)

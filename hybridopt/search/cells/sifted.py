@@ -48,7 +48,7 @@ class SiftedCells(ModeCells):
 
     def start(self) -> Walker:
         walker = super().start()
-        walker.stack.marks[0, st.IS_SIFTED] = False
+        walker.stack.marks[0, st.NEED] = self._rows.units
         return walker
 
     def _sieve(self) -> tuple[ShortRows, Store]:

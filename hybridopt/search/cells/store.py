@@ -77,7 +77,7 @@ def new_store(rows: ShortRows, modes: int, size_in_bytes: int) -> Store:
         used=np.array([places]),
         cost=np.zeros(1),
         lanes=np.empty((3, padded), np.float32),
-        path=np.empty((levels, 4 + 2 * modes), np.int64),
+        path=np.empty((levels, 6 + 2 * modes), np.int64),
     )
 
 
