@@ -129,3 +129,14 @@ def test_rows_that_no_fit_changes_still_count():
         problem.X * (np.arange(40) > 4)[:, None], problem.y, intercept=False
     )
     oracle.check_proof(problem, sifted_alone(problem), ho.solve(problem, "enumerate").objective)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_columns_of_zeros_and_ones_do_not_stall_it(loss):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = rng.random((30, 2)) < 0.4
+        y = rng.normal(size=30) + 30 * X[:, seed % 2] * (rng.random(30) < 0.5)
+        problem = ho.SwitchingProblem(X[:, : 1 + seed % 2], y, loss=loss, intercept=seed < 6)
+        truth = ho.solve(problem, "assign").objective
+        oracle.check_proof(problem, sifted_alone(problem, node_limit=10**7), truth)

@@ -6,6 +6,7 @@ import statistics
 import numpy as np
 
 from hybridopt.core import Design
+from hybridopt.kernels.data import Data
 from hybridopt.search.cells.descent import search_mode_cells
 from hybridopt.search.cells.remainder import Remainder
 from hybridopt.search.cells.rows import ShortRows
@@ -19,7 +20,8 @@ from hybridopt.tracking import Search
 
 # For a search that does not sift. It reads only the extents.
 _ONES = np.ones(MOST_COORDINATES + 2)
-_NO_ROWS = ShortRows(np.empty((0, 0), np.float32), 0.0, 0, 0.0, 0.0, _ONES, _ONES[:0], _ONES[:0])
+_NO_DATA = Data(np.empty((0, 0)), _ONES, _ONES, _ONES, 0.0, _ONES, _ONES, 0, 0.0)
+_NO_ROWS = ShortRows(np.empty((0, 0), np.float32), 0.0, _NO_DATA, 0.0, 0.0, _ONES, _ONES, _ONES)
 _NO_STORE = new_store(_NO_ROWS, 0, 0)
 
 

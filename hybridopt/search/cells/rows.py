@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hybridopt.core.types import Floats, Singles2D
+from hybridopt.kernels.data import Data
 from hybridopt.kernels.intrinsics import LANES
 from hybridopt.search.engine import Frame
 
@@ -17,7 +18,7 @@ BLUR, SHARE = -2, -1
 class ShortRows(NamedTuple):
     table: Singles2D  # one coordinate a row, padded with zeros to whole lanes
     noise: float  # bounds the norm of the errors in z . v over all rows, for any v in a face
-    loss: int
+    data: Data
     units: float  # how many units of a short integer make up the cutoff
     cost_at_origin: float  # at least the optimum
     extent: Floats  # per coordinate: its largest size on a face
@@ -51,4 +52,4 @@ def short_rows(frame: Frame, extent: Floats) -> ShortRows:
     pull[-1] = pull[:-1].max()
     noise = math.sqrt(errors @ errors) + 1e-15  # the constant covers underflow
     cost_at_origin = float(np.sum(np.abs(z[-1]) ** power))
-    return ShortRows(table, noise, power, units, cost_at_origin, extent, spread, pull)
+    return ShortRows(table, noise, frame.data, units, cost_at_origin, extent, spread, pull)

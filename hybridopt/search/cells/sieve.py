@@ -23,8 +23,9 @@ from hybridopt.search.engine.stack import Stack, add_child, next_child
 # children are waiting. Its cells follow, and then those children, the next one last.
 NEED, UNIT, GROUP, WAITING, CELLS = range(5)
 
-# The full bounds take over once no cell costs the bound more than this part of the cutoff.
-_FINE_ENOUGH = 0.004
+# The full bounds take over once no cell costs the bound more than this many units a row.
+# Rounding down costs half a unit.
+_FINE_ENOUGH = 0.6
 # On the way to such a node, they are also used whenever the need has shrunk by this factor. Rows that
 # they decide there are not read again in any node below.
 _STRIDE = 3
@@ -97,7 +98,7 @@ def _descend(
 ) -> int:
     """Search below the path's first level. Returns the level of the node where it stops, or -1."""
     path, facts, (levels, work, nodes), at = store.path, store.facts, limits, 0
-    fine = max(_FINE_ENOUGH * rows.units, 2.0 * store.losses.shape[1])  # or rounding costs more
+    fine = _FINE_ENOUGH * len(rows.data.y)
     cost, spent, count = 20 + modes * store.losses.shape[1] // 32, cursor[st.WORK], cursor[st.NODES]
     while True:
         level, unit, group = path[np.uint64(at)], 0, 1

@@ -35,11 +35,11 @@ from hybridopt.kernels.data import L2
 from hybridopt.kernels.intrinsics import LANES, LARGEST_SHORT, short
 from hybridopt.search.cells.bounds import scale_range
 from hybridopt.search.cells.rows import BLUR, SHARE, SINGLE_EPS, ShortRows
-from hybridopt.search.engine.cells import halve, middle, side
+from hybridopt.search.engine.cells import dependent_on, halve, middle, side
 
 # Positions in `Store.facts`. The upper half follows the lower one. NEED estimates how much of the
-# bound the cell's width costs.
-LOWER_HALF, AXIS, PENALTY, NEED = range(4)
+# bound the cell's width costs. POSSIBLE counts the rows that a cell at infinity can have.
+LOWER_HALF, AXIS, PENALTY, NEED, POSSIBLE = range(5)
 UNSPLIT, TOO_SMALL = 0, -1
 # The first places in the store hold no cell: one is never any row's least, and one is scratch.
 NO_CELL, SPARE, FIRST_FACE = range(3)
@@ -48,7 +48,7 @@ SIZE, SWING, IS_NEAR = range(3)
 
 SHORTEST_SIDE = 2.0**-16
 # A cell that touches infinity may be stuck on a tie, which only the full bounds can resolve.
-_SHORTEST_SIDE_AT_INFINITY = 2.0**-7
+_SHORTEST_SIDE_AT_INFINITY = 2.0**-11
 _LARGEST_SCALE = 1e30  # single precision holds it, and a smaller scale only lowers the bound
 
 
@@ -66,13 +66,13 @@ def new_store(rows: ShortRows, modes: int, size_in_bytes: int) -> Store:
     """Memory is only taken as it is used."""
     size, padded = len(rows.spread), rows.table.shape[1]
     levels = modes * size * (2 - round(math.log2(SHORTEST_SIDE)))
-    places = max(size_in_bytes // (2 * padded + 16 * size + 32), 4 * levels + size)
+    places = max(size_in_bytes // (2 * padded + 16 * size + 40), 4 * levels + size)
     # A vector that starts at a multiple of its size lies in one line of the cache.
     losses = np.empty(places * padded + LANES, np.uint16)
     losses = losses[-losses.ctypes.data % (2 * LANES) // 2 :][: places * padded]
     return Store(
         losses=losses.reshape(places, padded),
-        facts=np.empty((places, 4)),
+        facts=np.empty((places, 5)),
         cells=np.empty((places, 2 * size)),
         used=np.array([places]),
         cost=np.zeros(1),
@@ -90,6 +90,7 @@ def clear(rows: ShortRows, store: Store, cost: float) -> None:
         for j in range(size):
             cell[j], cell[size + j] = -rows.extent[j], rows.extent[j]
         cell[face] = cell[size + face] = 1.0
+        store.facts[FIRST_FACE + face, POSSIBLE] = 0
         _evaluate(rows, store, FIRST_FACE + face)
 
 
@@ -98,7 +99,10 @@ def add_halves(rows: ShortRows, store: Store, whole: int) -> int:
     lower = store.used[0]
     store.used[0], store.facts[whole, LOWER_HALF] = lower + 2, lower
     for half in range(2):
-        store.cells[lower + half] = store.cells[whole]
+        store.cells[lower + half], store.facts[lower + half] = (
+            store.cells[whole],
+            store.facts[whole],
+        )
         halve(store.cells[lower + half], int(store.facts[whole, AXIS]), half == 1)
         _evaluate(rows, store, lower + half)
     return int(lower)
@@ -119,18 +123,25 @@ def _evaluate(rows: ShortRows, store: Store, at: int) -> None:
 
     _measure(rows, cell, lanes)
     centre, unit = 0.5 * (smallest + largest), store.cost[0] / rows.units
-    at_centre = min(1.0 / (centre**rows.loss * unit), _LARGEST_SCALE)
-    at_worst = min(1.0 / (largest**rows.loss * unit), _LARGEST_SCALE)
+    at_centre = min(1.0 / (centre**rows.data.loss * unit), _LARGEST_SCALE)
+    at_worst = min(1.0 / (largest**rows.data.loss * unit), _LARGEST_SCALE)
     # Which rule a cell gets is a matter of speed alone.
-    if rows.loss == L2 and width * at_centre < (4.0 if centre == 1.0 else 1.0) * rows.units:
+    if rows.data.loss == L2 and width * at_centre < (4.0 if centre == 1.0 else 1.0) * rows.units:
         _stationary_squares(rows.table, lanes, np.float32(at_centre), out)
         facts[PENALTY] = at_centre * _largest_squares(rows, cell, lanes)
         facts[NEED] = 1.3 * facts[PENALTY]
         return
-    whole, lost = _worst_case(rows.table, lanes, rows.loss, at_centre, at_worst, out)
+    whole, lost = _worst_case(rows.table, lanes, rows.data.loss, at_centre, at_worst, out)
     # The loss levels off in a large cell, whose need for halving does not.
     facts[PENALTY], facts[NEED] = 0.0, -0.75 * whole * math.log(1.0 - 0.999 * lost / whole)
-    if rows.loss != L2 and smallest > 0.0:
+    if smallest == 0.0:
+        # A row is impossible if it alone would cost as much as the cutoff.
+        limit = np.float32((1.01 * rows.units / at_worst) ** (1.0 / rows.data.loss))
+        before, facts[POSSIBLE] = facts[POSSIBLE], _count_possible(rows.table, lanes, limit)
+        is_stuck = facts[POSSIBLE] == before and before < len(out)
+        if is_stuck and _is_redundant(rows, cell, lanes, limit):
+            facts[PENALTY] = -np.inf
+    if rows.data.loss != L2 and smallest > 0.0:
         penalty = at_centre * _sizes_of_either_sign(rows.table, lanes)
         if 2.0 * penalty < lost:
             _stationary_sizes(rows.table, lanes, np.float32(at_centre), out)
@@ -220,3 +231,29 @@ def _stationary_sizes(table: Singles2D, lanes: Singles2D, scale: np.float32, out
     sizes, swing = lanes[SIZE], lanes[SWING]
     for i in range(len(out)):
         out[i] = short(sizes[i] * scale if sizes[i] > swing[i] else 0)
+
+
+@hot_loop
+def _count_possible(table: Singles2D, lanes: Singles2D, limit: np.float32) -> int:
+    sizes, swing, blur, count = lanes[SIZE], lanes[SWING], table[BLUR], 0
+    for i in range(len(sizes)):
+        count += not sizes[i] - (swing[i] - blur[i]) > limit
+    return count
+
+
+@kernel
+def _is_redundant(rows: ShortRows, cell: Floats, lanes: Singles2D, limit: np.float32) -> bool:
+    """Whether the search can do without a cell whose possible rows all lie on a hyperplane.
+
+    If a column is a combination of earlier ones on a mode's rows, its coefficient can be made 0 at
+    no cost. So some minimiser has all such coefficients at 0, and the search looks for that one.
+    """
+    data, blur, size = rows.data, rows.table[BLUR], len(rows.spread)
+    possible, count = np.empty(len(data.y), np.int64), 0
+    for i in range(len(data.y)):
+        possible[count] = i
+        count += not lanes[SIZE, i] - (lanes[SWING, i] - blur[i]) > limit
+    dependent, is_redundant = dependent_on(data.A, data.offset, data.noise, possible[:count]), False
+    for j in range(size - 1):
+        is_redundant |= (dependent >> j) & 1 == 1 and cell[j] * cell[size + j] > 0.0
+    return is_redundant

@@ -150,9 +150,14 @@ def pins_for(
     for i in range(stop):
         rows[count] = table.ids[i]
         count += table.masks[i] & modes == modes
+    return dependent_on(A, offset, noise, rows[:count])
+
+
+@kernel
+def dependent_on(A: Floats2D, offset: Floats, noise: float, rows: Ints) -> int:
     pins, tried = -1, 0
-    while pins != 0 and tried < count:
-        tried = min(max(8 * tried, 2 * len(A)), count)  # a few rows usually show full rank
+    while pins != 0 and tried < len(rows):
+        tried = min(max(8 * tried, 2 * len(A)), len(rows))  # a few rows usually show full rank
         independent = independent_columns(gather(A, rows[:tried]), offset, noise)
         pins = 0
         for j in range(len(A)):

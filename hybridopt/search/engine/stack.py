@@ -15,9 +15,7 @@ PAUSED, FINISHED, FULL, LEAF, FOUND, ESCAPED = range(6)
 DEPTH, NODES, WORK = range(3)
 
 # Positions in `marks`. A node's children are OPTIONS + TAKEN .. OPTIONS + CHILDREN - 1.
-TAKEN, CHILDREN, KIND, ACTIVE, AMBIGUOUS, UNIT, AXIS, GROUP, LEVEL, STALL, NEED, OPTIONS = (
-    range(12)
-)
+TAKEN, CHILDREN, KIND, ACTIVE, AMBIGUOUS, UNIT, AXIS, GROUP, LEVEL, STALL, NEED, OPTIONS = range(12)
 
 # How a node branches: into the roots, a unit's faces or halves, one row's modes, or a conflict.
 ROOTS, FACES, HALVES, ROW, CONFLICT = range(5)
