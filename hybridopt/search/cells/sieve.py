@@ -19,15 +19,15 @@ from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.cells import FACE, middle, side
 from hybridopt.search.engine.stack import Stack, add_child, next_child
 
-# Positions in a level of `Store.path`: its cells' largest need, how it branches, and how many of its
-# children are waiting. Its cells follow, and then those children, the next one last.
+# Positions in a level of `Store.path`: its cells' largest need, how it branches, and how many of
+# its children are waiting. Its cells follow, and then those children, the next one last.
 NEED, UNIT, GROUP, WAITING, CELLS = range(5)
 
 # The full bounds take over once no cell costs the bound more than this many units a row.
 # Rounding down costs half a unit.
 _FINE_ENOUGH = 0.6
-# On the way to such a node, they are also used whenever the need has shrunk by this factor. Rows that
-# they decide there are not read again in any node below.
+# On the way to such a node, they are also used whenever the need has shrunk by this factor. Rows
+# that they decide there are not read again in any node below.
 _STRIDE = 3
 
 
@@ -162,8 +162,8 @@ def sift(
 ) -> bool:
     """Search below the child that `next_child` has just made. True if it needs the full bounds.
 
-    It then has its children, unless the sieve is of no more use. Otherwise, what is left of it is on
-    the stack, as the path to the node where the sieve stopped.
+    It then has its children, unless the sieve is of no more use. Otherwise, what is left of it is
+    on the stack, as the path to the node where the sieve stopped.
     """
     cursor, depth, modes = stack.cursor, stack.cursor[st.DEPTH] + 1, stack.cells.shape[1]
     cost, path = min(to_beat, rows.cost_at_origin), store.path
