@@ -19,8 +19,6 @@ from hybridopt.tracking import Search
 
 _MOST_ENTRIES, _MOST_GATED_ROWS = 100_000, 2000
 _MOST_COEFFICIENTS, _MOST_IN_A_TUBE = 15, 4
-# The random starts, by the number of modes. One mode, in a tube, gets these for each coefficient.
-_STARTS = {1: 20, 2: 4, 3: 10}
 _ROUNDS = 20
 # A cost below this for each row, in working units, may be that of an exact fit.
 _NEARLY_EXACT = 1e-10
@@ -34,9 +32,8 @@ def small_start(search: Search) -> Design | None:
     data, size = kernel_data(design), design.modes * len(design.limit)
     state = np.array([search.settings.seed % 2**64], np.uint64)
     theta, merit = np.zeros((design.modes, len(design.limit))), np.array([math.inf, math.inf])
-    starts = _STARTS[design.modes] * (size if design.modes == 1 else 1)
     sample = _sample(data, 60 + 16 * size, state)
-    try_starts(sample, 0, starts, _ROUNDS, state, theta, merit)
+    try_starts(sample, 0, _starts(design), _ROUNDS, state, theta, merit)
     if merit[0] < _NEARLY_EXACT * len(sample.y):
         return None
     if design.gate is None:
@@ -63,6 +60,11 @@ def _is_small(search: Search) -> bool:
     if problem.kind == "saturated":
         return bool(size <= _MOST_IN_A_TUBE)
     return problem.kind == "switching" and problem.modes in (2, 3)
+
+
+def _starts(design: Design) -> int:
+    """Enough to find the optimum of most easy problems. The search mends the rest."""
+    return 20 * len(design.limit) if design.modes == 1 else design.modes**2
 
 
 def _sample(data: Data, size: int, state: Words) -> Data:
