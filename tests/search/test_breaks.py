@@ -95,6 +95,14 @@ def test_passing_over_blocks_of_starts_changes_no_path(seed, monkeypatch):
             truth = (truth[:, None] + lengths).min(axis=0)
 
 
+def test_a_round_too_large_for_memory_leaves_the_last_bound(monkeypatch):
+    truth = ho.solve(problem := long_series(0), "segments").objective
+    monkeypatch.setattr("hybridopt.search.segments.driver._MOST_BYTES", 150_000)
+    result = ho.solve(problem, "segments")
+    assert (result.status, "memory" in result.message) == ("node_limit", True)
+    assert 0.5 * truth < result.lower_bound < truth
+
+
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("loss", ["l2", "l1"])
 def test_pausing_and_sharing_anywhere_changes_nothing(loss, threads, monkeypatch):

@@ -9,7 +9,7 @@ from hybridopt.kernels.intrinsics import least
 from hybridopt.search.engine.row_table import RowTable, is_single
 from hybridopt.search.gates.bounds import MOST_GATED_MODES
 from hybridopt.search.gates.duels import Duels, both_modes, cut_by_row
-from hybridopt.search.gates.polytopes import COUNT, CUTS, EMPTY
+from hybridopt.search.gates.polytopes import COUNT, CUTS, EMPTY, OWED
 from hybridopt.search.gates.sides import ignore_ties, unit_vertices, value_ranges
 
 # Rows are scanned this many at a time, so that the scratch stays in the first cache.
@@ -71,7 +71,8 @@ def classify(
     for duel in range(len(duels.pairs)):
         count = duels.labels[depth, duel, COUNT]
         unit_vertices(duels.points[depth, duel], count, len(duels.rows), duels.vertices[duel])
-        work += (count + 4) * len(duels.rows) * (10 + active // 10)
+        rows = active // 10 + 10 + 2 * depth * duels.labels[depth, duel, OWED]
+        work += (count + 4) * len(duels.rows) * rows + count * count // 4  # with the cuts
     for start in range(0, active, CHUNK):
         stop = min(start + CHUNK, active)
         masks, ids = table.masks[start:stop], table.ids[start:stop]

@@ -30,7 +30,7 @@ _MOST_ROWS = 1 << 20
 _MOST_COEFFICIENTS = 128
 _VECTOR = 8
 # The fits are expected to move by this share of what the bound can afford to lose.
-_MOVEMENT = 0.5
+_MOVEMENT = 0.7
 
 # The rows of `Doubts.lanes`. The residuals become the weighted a and b.
 _FIRST, _SECOND, _SPARE = range(3)

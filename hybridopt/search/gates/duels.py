@@ -20,7 +20,9 @@ from hybridopt.search.gates.polytopes import (
     CUTS,
     DONE,
     EMPTY,
+    LARGEST_OFFSET,
     NO_ROOM,
+    OWED,
     UNSEEN,
     VERTICES,
     cut,
@@ -67,11 +69,35 @@ def cut_by_row(duels: Duels, depth: int, duel: int, table: RowTable, at: int) ->
 
 
 @kernel
-def _reopen(duels: Duels, depth: int, duel: int, table: RowTable, marks: Ints2D) -> int:
-    """Build a polytope afresh from the retired rows, with half the room to spare."""
+def _catch_up(duels: Duels, depth: int, duel: int, table: RowTable, marks: Ints2D) -> bool:
+    """Cut by the branches that remove most, while there is room. False if no gate is left."""
+    points, labels = duels.points[depth, duel], duels.labels[depth, duel]
+    outcome, both = DONE, both_modes(duels, duel)
+    for _ in range(depth if labels[CUTS] > 0 else 0):
+        best, most = 0, 0
+        for above in range(depth - 1, 0, -1):
+            at, lost = marks[above, st.ACTIVE] - 1, 0
+            _set_normal(duels, duel, table.masks, at, duels.normal)
+            for vertex in range(labels[COUNT] if table.masks[at] & both else 0):
+                lost += value_at(points, vertex, duels.normal) < -3 * (
+                    duels.margin + LARGEST_OFFSET
+                )
+            if lost > most:
+                best, most = at, lost
+        labels[OWED] = most > 0
+        is_crowded = 2 * labels[COUNT] > len(duels.values) and 4 * most < labels[COUNT]
+        if most == 0 or is_crowded or outcome != DONE:
+            break
+        outcome = cut_by_row(duels, depth, duel, table, best)
+    return outcome != EMPTY
+
+
+@kernel
+def _reopen(duels: Duels, depth: int, duel: int, table: RowTable, active: int) -> None:
+    """Start a polytope afresh from the retired rows."""
     n, both, labels = len(table.ids), both_modes(duels, duel), duels.labels[depth, duel]
-    places, own = np.empty(2 * n, np.int64), 0
-    for at in range(marks[depth, st.ACTIVE], n):
+    places, own = np.empty(n + 1, np.int64), 0
+    for at in range(active, n):
         places[own] = at
         own += table.masks[at] & both != 0
     count = own + n if labels[UNSEEN] > 0 else own
@@ -81,12 +107,7 @@ def _reopen(duels: Duels, depth: int, duel: int, table: RowTable, marks: Ints2D)
         ids[i] = table.ids[at]
         _set_normal(duels, duel, table.masks, at, normals[i])
     open_polytope(duels.points[depth, duel], labels, normals, ids, own, duels.margin)
-    outcome = DONE
-    for above in range(depth - 1, 0, -1):  # the latest branches say most
-        at = marks[above, st.ACTIVE] - 1
-        if outcome == DONE and table.masks[at] & both and 2 * labels[COUNT] <= len(duels.values):
-            outcome = cut_by_row(duels, depth, duel, table, at)
-    return outcome
+    labels[OWED] = True
 
 
 @kernel
@@ -102,8 +123,9 @@ def follow_branch(duels: Duels, depth: int, table: RowTable, marks: Ints2D) -> b
         if depth > 1 and table.masks[at] & both_modes(duels, duel):
             outcome = cut_by_row(duels, depth, duel, table, at)
         if outcome == NO_ROOM:
-            outcome = _reopen(duels, depth, duel, table, marks)
-        if outcome == EMPTY:
+            _reopen(duels, depth, duel, table, marks[depth, st.ACTIVE])
+        is_owed = duels.labels[depth, duel, OWED] != 0
+        if outcome == EMPTY or (is_owed and not _catch_up(duels, depth, duel, table, marks)):
             return False
     return True
 

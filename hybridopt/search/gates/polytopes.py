@@ -28,8 +28,8 @@ LARGEST_OFFSET = 1e-9
 
 # A polytope is its points, one after another, and its labels. Those are the number of vertices; the
 # number of cuts so far, or 0 while it is closed; the dimensions that its rows are known not to
-# span; each facet's row; and each vertex's facets as bits.
-COUNT, CUTS, UNSEEN, FACETS, VERTICES = 0, 1, 2, 3, 3 + _MOST_FACETS
+# span; whether some branch may not have cut it; each facet's row; and each vertex's facets as bits.
+COUNT, CUTS, UNSEEN, OWED, FACETS, VERTICES = 0, 1, 2, 3, 4, 4 + _MOST_FACETS
 
 # The outcomes of a cut. Without it, a polytope still holds all the normals.
 DONE, EMPTY, NO_ROOM = range(3)

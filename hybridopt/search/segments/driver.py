@@ -10,18 +10,19 @@ from functools import partial
 
 import numpy as np
 
-from hybridopt.core import EPS, Design, Fit, Floats, Ints, Loss
+from hybridopt.core import EPS, Design, Fit, Floats, Ints, Loss, Status
 from hybridopt.fitting.refit import best_labels, fit_modes
 from hybridopt.search.engine.frame import make_frame
 from hybridopt.search.engine.heuristics import best_modes
 from hybridopt.search.segments.paths import Layer, extend_paths
 from hybridopt.search.segments.ranges import finish_range
-from hybridopt.search.segments.steps import ANCHOR_COPIES, Steps, bound_blocks, fill_tree
-from hybridopt.tracking import Search
+from hybridopt.search.segments.steps import ANCHOR_SHARE, Steps, bound_blocks, fill_tree
+from hybridopt.tracking import LimitReached, Search
 
 _RULE = "shortest paths over intervals of breaks"
 # Numbers of intervals: with fewer, anchors cost more than they save; with more, a table is too big.
 _FEWEST_ANCHORED, _MOST_TABULATED = 500, 4096
+_MOST_BYTES = 1 << 30
 
 
 class BreakSearch:
@@ -45,8 +46,12 @@ class BreakSearch:
         # Sums ignore a box, and are too coarse to tell paths apart that nearly tie.
         use_sums = design.loss is Loss.L2 and search.box is None
         wanted = 96 if use_sums else 24
+        most = _MOST_BYTES // (64 * self._frame.sums_width + 40 * len(rest))
         while not search.is_closed:
-            low, high, rest = _divided(low, high, rest, wanted)
+            if len(low) + np.count_nonzero(low < high) > most:
+                search.explain("the breaks have too many possible positions for memory")
+                raise LimitReached(Status.NODE_LIMIT)
+            low, high, rest = _divided(low, high, rest, min(wanted, most))
             steps = self._steps(self._cuts[low], self._cuts[high], use_sums)
             cutoff = self._cutoff()
             paid, parents = self._paths(next(steps), rest, cutoff)
@@ -65,8 +70,10 @@ class BreakSearch:
                 return
             low, high, rest = low[alive], high[alive], rest[:, alive]
             use_sums = use_sums and not is_exact
-            # After a round that dropped next to nothing, so would one that is only twice as fine.
-            wanted = 8 * len(low) if use_sums and alive.mean() > 0.9 else 96 if use_sums else 24
+            wanted = 96 if use_sums else 24
+            if use_sums and alive.mean() > 0.9:  # a round twice as fine would drop as little
+                positions = int((high - low + 1).sum())
+                wanted = 8 * len(low) if 32 * len(low) < positions else positions * len(low)
 
     def _cutoff(self) -> float:
         return self._frame.from_user(self._search.cutoff())
@@ -77,7 +84,7 @@ class BreakSearch:
         pieces = frame.sums_between(np.column_stack([first, last]).ravel(), self._values)
         anchors = pieces[:0]
         if use_sums and count >= _FEWEST_ANCHORED and self._search.best is not None:
-            anchors = ANCHOR_COPIES * frame.sums_between(last, self._as_fitted())
+            anchors = ANCHOR_SHARE * frame.sums_between(last, self._as_fitted())
         fitted = np.zeros((count, count) if count <= _MOST_TABULATED else (0, 0))
         # A sum over a step has two blocks of each width at most, each from a tree of sums.
         constants = frame.moment_error + 3 * count.bit_length() * EPS, self._design.min_size

@@ -7,7 +7,7 @@ A start further back adds rows, and the fit to the rest of a long step hardly mo
 that, split the step's cost into f, for the rows within the block, and g, for those after it. Then
 min (f + g) >= min (f + N) + min (g - N) for any function N. The first term does not depend on b, so
 it is minimised over the block once. Little is lost if N holds the fit near that of g, so N, the
-block's anchor, is the cost of some copies of its rows with y replaced by the best fit's values.
+block's anchor, is a share of the cost of its rows with y replaced by the best fit's values.
 """
 
 from typing import NamedTuple
@@ -20,9 +20,9 @@ from hybridopt.kernels.data import EPS
 from hybridopt.kernels.moments import cost_at_least
 from hybridopt.search.engine.mode_sums import columns_in, set_slack
 
-ANCHOR_COPIES = 2.0
+ANCHOR_SHARE = 0.25
 # An anchor needs a step this many times as long as its block, or g - N is far too low.
-ANCHOR_REACH = 10
+ANCHOR_REACH = 4
 
 # The columns of `floors`: the least paid at a block's starts, and the same with min (f + N) added.
 PLAIN, ANCHORED = range(2)
