@@ -41,7 +41,7 @@ def offer_labels(
     """Offer the best fit with these labels. If no gate gives them, return the rows that show it."""
     gate = None
     if design.gate is not None:
-        separation = separate(design.gate, labels, design.modes, hint)
+        separation = separate(design.gate, labels, design.modes, hint, search.budget.check_time)
         if separation.gate is None:
             return separation.conflict
         gate = design.gate.to_data(separation.gate)
