@@ -2,19 +2,16 @@
 
 import math
 from collections import deque
-from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from hybridopt.core import Design, Ints
-from hybridopt.enumeration.row_sets import distinct_columns
 from hybridopt.fitting.refit import offer_labels
-from hybridopt.fitting.standardise import on_rows
 from hybridopt.search.engine import REPORTED, Tree, Walker, new_walker
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.cell_state import OWN_CUTOFF
-from hybridopt.search.engine.frame import entry_error_of, make_frame, whitening
+from hybridopt.search.engine.frame import entry_error_of, make_frame, whitening, without_repeats
 from hybridopt.search.gates.bounds import Bounding
 from hybridopt.search.gates.classes import CHUNK, DEPTHS
 from hybridopt.search.gates.descent import Rules, search_gates
@@ -26,7 +23,6 @@ from hybridopt.search.gates.sides import UNROLLED
 from hybridopt.tracking import Search
 
 _MOST_CONFLICTS = 256
-_MOST_ROWS_MERGED = 20_000
 # Beyond this many coordinates, a few cuts make thousands of vertices and decide no row.
 _MOST_RANK = 12
 _MOST_ENTRIES_A_NODE = 1 << 16
@@ -39,16 +35,17 @@ class GateCells(Tree):
     def __init__(self, search: Search, design: Design, few_rows: int = 0) -> None:
         """With at most `few_rows` rows it keeps no polytopes, and tries every label of a row."""
         is_few = len(design.y) <= few_rows
-        super().__init__(search, make_frame(design := _without_repeats(design)))
+        super().__init__(search, make_frame(design := without_repeats(design)))
         assert design.gate is not None
         frame, self._basis, rank = self.frame, design.gate, len(design.gate.matrix)
         self._mixing, inverse = whitening(self._basis.matrix)
         own = [] if self._basis is design.basis else [self._mixing @ self._basis.matrix]
         rows = own[0] if own else frame.values[:rank]
-        self._values = np.vstack([frame.values, *own, np.einsum("ji,ji->i", rows, rows) ** -0.5])
+        scales = np.add.reduce(rows * rows, keepdims=True) ** -0.5
+        self._values = np.concatenate([frame.values, *own, scales])
         self._rows = slice(len(frame.values), -1) if own else slice(rank)
         # Rows that tie to within the data's noise must stay undecided too.
-        error = entry_error_of(self._mixing, inverse) * (1 + float(self._basis.offset.max()))
+        error = entry_error_of(self._mixing, inverse) * (1 + max(self._basis.offset.tolist()))
         self._margin = MARGIN + 4 * error * math.sqrt(rank)
         pairs = [(low, high) for high in range(design.modes) for low in range(high)]
         room = _MOST_ENTRIES_A_NODE // (max(len(pairs), 1) * (rank + 1))
@@ -153,18 +150,6 @@ class GateCells(Tree):
         if best and self.search.objective < self._guided_by:
             self._guided_by = self.search.objective
             self._rules.guide[:] = best[1].labels[self.frame.design.rows]
-
-
-def _without_repeats(design: Design) -> Design:
-    """Merge equal rows into weights, unless `min_size` counts them."""
-    assert design.gate is not None
-    if design.min_size > 0 or len(design.y) > _MOST_ROWS_MERGED:
-        return design
-    first, place = distinct_columns(np.vstack([design.basis.matrix, design.gate.matrix, design.y]))
-    if len(first) == len(place):
-        return design
-    weights = np.bincount(place, design.weights).astype(np.float64)
-    return replace(on_rows(design, first), weights=weights)
 
 
 def _backjump(walker: Walker, conflict: Ints) -> None:
