@@ -21,7 +21,7 @@ from hybridopt.tracking import Search
 # For a search that does not sift. It reads only the extents.
 _ONES = np.ones(MOST_COORDINATES + 2)
 _NO_DATA = Data(np.empty((0, 0)), _ONES, _ONES, _ONES, 0.0, _ONES, _ONES, 0, 0.0)
-_NO_ROWS = ShortRows(np.empty((0, 0), np.float32), 0.0, _NO_DATA, 0.0, 0.0, _ONES, _ONES, _ONES)
+_NO_ROWS = ShortRows(np.empty((0, 0), np.float32), _NO_DATA, 0, 0, 0, 0, 0, _ONES, _ONES, _ONES)
 _NO_STORE = new_store(_NO_ROWS, 0, 0)
 
 

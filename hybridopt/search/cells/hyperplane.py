@@ -20,7 +20,7 @@ from hybridopt.search.engine import Frame
 from hybridopt.search.engine.frame import entry_error_of
 
 _LEAST_SHARE = 0.85  # of the rows, on the hyperplane
-_LARGEST_EXTENT = 2.0**20
+_LARGEST_EXTENT = 2.0**10
 
 
 def with_extents(frame: Frame) -> tuple[Frame, Floats]:

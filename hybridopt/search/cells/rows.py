@@ -1,9 +1,10 @@
 """The rows in single precision, as the store of cells reads them."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hybridopt.core.types import Floats, Singles2D
 from hybridopt.kernels.data import Data
@@ -17,39 +18,48 @@ BLUR, SHARE = -2, -1
 
 class ShortRows(NamedTuple):
     table: Singles2D  # one coordinate a row, padded with zeros to whole lanes
-    noise: float  # bounds the norm of the errors in z . v over all rows, for any v in a face
     data: Data
+    noise: float  # the norm of all the blurs
     units: float  # how many units of a short integer make up the cutoff
     cost_at_origin: float  # at least the optimum
+    typical: float  # roughly the best fit's sum of squares
+    long: int  # the coordinate with the largest extent
     extent: Floats  # per coordinate: its largest size on a face
     spread: Floats  # per coordinate: its sum of squares
     pull: Floats  # per coordinate: the side with the largest product is halved
 
 
-def short_rows(frame: Frame, extent: Floats) -> ShortRows:
-    """A coordinate with an extent above 1 is left out, and its largest effect joins the blur.
+def short_rows(frame: Frame, extent: Floats, cutoff: float) -> ShortRows:
+    """A row's blur bounds the error in its product with any point of a face, and then some.
 
-    The rules still hold with v equal to w in that coordinate, since they hold for any v.
-
-    The blur also covers the frame's errors, and those of single precision. A sum of q products
-    of stored numbers is off by at most (q + 3) / 2 times SINGLE_EPS times the row's size. What is
-    left of the blur is more than the later operations on a size or a swing can lose.
+    It covers the frame's errors, and those of single precision. A sum of q products of stored
+    numbers is off by at most (q + 3) / 2 times SINGLE_EPS times the row's size. Twice that is for
+    the centre and the swing, and the rest is more than the later operations on them can lose.
     """
     size, count, power = len(extent), frame.values.shape[1], frame.data.loss
-    weights, is_left_out = frame.values[-1], extent > 1
+    weights = frame.values[-1]
     z = frame.values[:-1] * weights ** (1 / power)
-    kept = z * ~is_left_out[:, None]
-    errors = (2 * size + 16) * SINGLE_EPS * np.abs(kept).sum(axis=0)
-    errors += 2 * frame.entry_error * extent.sum() * np.abs(z).sum(axis=0)
+    blur = (2 * size + 16) * SINGLE_EPS * extent @ np.abs(
+        z
+    ) + 1e-18  # the constant is for underflow
+    blur += 2 * frame.entry_error * extent.sum() * np.abs(z).sum(axis=0)
     # A lane then holds four times its part of the cutoff, and one row 128 times its part.
     units = min(2.0**14 * LANES, 2.0**9 * count)
-    table = np.zeros((size + 2, -(-count // LANES) * LANES), np.float32)
-    table[:size, :count] = kept
-    table[BLUR, :count] = errors + 1.001 * extent @ np.abs(z - kept) + 1e-30
+    table = aligned((size + 2, -(-count // LANES) * LANES), np.float32)
+    table[:, count:], table[:size, :count], table[BLUR, :count] = 0, z, blur
     table[SHARE, :count] = 1.25 * units * weights / weights.sum()  # what other modes might ask
-    spread = np.square(kept).sum(axis=1)
-    pull = np.sqrt(spread)
-    pull[-1] = pull[:-1].max()
-    noise = math.sqrt(errors @ errors) + 1e-15  # the constant covers underflow
+    spread = np.square(z).sum(axis=1)
+    pull = np.sqrt(np.append(spread[:-1], spread[:-1].max()))
     cost_at_origin = float(np.sum(np.abs(z[-1]) ** power))
-    return ShortRows(table, noise, frame.data, units, cost_at_origin, extent, spread, pull)
+    typical = count * (min(cutoff, cost_at_origin) / count) ** (2 / power)
+    noise, long = math.sqrt(blur @ blur), int(extent.argmax())
+    return ShortRows(
+        table, frame.data, noise, units, cost_at_origin, typical, long, extent, spread, pull
+    )
+
+
+def aligned(shape: tuple[int, int], dtype: type) -> NDArray[Any]:
+    """An empty array that starts on a line of the cache, so that no vector lies across two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
