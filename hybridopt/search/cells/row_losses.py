@@ -40,7 +40,7 @@ SIZE, SWING, IS_NEAR = range(3)
 def measure(
     rows: ShortRows, centre: Floats, radii: Floats, unknown: float, lanes: Singles2D
 ) -> None:
-    """The rules hold for any v. With `unknown`, v is w in the long coordinate, so far off centre."""
+    """The rules hold for any v. So it may equal w in the long coordinate, `unknown` off centre."""
     mid, swing, table = lanes[SIZE], lanes[SWING], rows.table
     for i in range(len(mid)):
         mid[i] = swing[i] = 0

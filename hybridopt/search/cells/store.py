@@ -171,7 +171,7 @@ def _is_redundant(rows: ShortRows, store: Store, at: int, limit: np.float32) -> 
         count += not sizes[i] - swing[i] > limit
     dependent = dependent_on(data.A, data.offset, data.noise, possible[:count])
     cell, size = store.cells[at], len(rows.spread)
+    nonzero = 0
     for j in range(size - 1):
-        if (dependent >> j) & 1 and cell[j] * cell[size + j] > 0.0:
-            return True
-    return False
+        nonzero |= int(cell[j] * cell[size + j] > 0.0) << j
+    return dependent & nonzero != 0
