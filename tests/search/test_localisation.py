@@ -92,7 +92,8 @@ def test_blocks_never_clear_a_region_that_leaves_out_a_better_fit(
     root = np.tile(np.eye(theta.shape[1]), (2, 1, 1))
     region = Region(theta, root, 0.99 * np.linalg.norm(theta - optimum))
     monkeypatch.setattr(blocks, "_ROWS_A_BATCH", batch)
-    monkeypatch.setattr(blocks, "_SLACK", slack)
+    for name, value in {"_SLACK": slack, "_FEWEST_WAYS": 0, "_LEAST_CHARGE": 0}.items():
+        monkeypatch.setattr(blocks, name, value)
     stand_ins, bounds = stand_ins_for(anchor)[: 2 * bool(slack)], [0.0]
     outside = blocks.Outside(
         anchor, region, stand_ins, cutoff, bounds.append, lambda: search.budget.nodes > 10**4

@@ -30,6 +30,9 @@ Proof = Generator[Activity, None, bool]
 _ROWS_A_BATCH, _ROWS_A_RUN = 1 << 16, 32
 # Stand-ins raise a block's threshold, and so let a fit stray, by this share of the region.
 _SLACK = 0.15
+# That pays only if a block has many ways to begin, and if the stand-ins charge a misplaced mode
+# some share of the threshold.
+_FEWEST_WAYS, _LEAST_CHARGE = 1000, 0.1
 
 
 class Outside:
@@ -51,6 +54,10 @@ class Outside:
         # Lower thresholds prune sooner, but a block needs the rows to pin a fit into the region.
         self._fewest_rows = max(12 * size / self._room, 8 * size)
         self._rows = min(max(0.2 * anchor.separation / noise, self._fewest_rows), rows)
+        self._slack = min(_SLACK * self._room, 3.0)
+        charge = stand_ins[:, -1, 0].sum() * anchor.separation / (noise * len(anchor.theta) ** 2)
+        helps = charge * self._slack >= _LEAST_CHARGE and _ways(anchor) >= _FEWEST_WAYS
+        self._in_blocks = stand_ins if helps else stand_ins[:0]
 
     def by_stand_ins(self) -> Proof:
         """One block, with no rows of its own."""
@@ -85,9 +92,10 @@ class Outside:
         rows, fewest = self._rows, self._fewest_rows
         while not self._is_outdated():
             count = max(1, int(len(frame.design.y) / rows))
-            if count == 1 and len(proved) == 1 and len(self._stand_ins) == 0:
+            if count == 1 and len(proved) == 1 and len(self._in_blocks) == 0:
                 break
-            patience = 8 * _usual_work(self._anchor) if rows > fewest else math.inf
+            usual_work = 5 * MILLISECOND + 3000 * _ways(self._anchor)
+            patience = 8 * usual_work if rows > fewest else math.inf
             tree, walk = self._walk(frame, count, patience, at, proved)
             yield walk
             if walk.is_complete and not tree.has_escaped:
@@ -97,7 +105,7 @@ class Outside:
             elif count == 1:
                 break
             else:
-                rows = fewest = 2 * rows
+                rows = fewest = 3 * rows
                 self._fewest_rows *= 1.1
             self._rows = max(min(self._rows, rows), self._fewest_rows)
         return False
@@ -106,9 +114,9 @@ class Outside:
         self, frame: Frame, count: int, patience: float, at: int, proved: Floats
     ) -> tuple[Assignments, Walk]:
         """It gives up at more than `patience` work a block."""
-        anchor, stand_ins, blocks_done = self._anchor, self._stand_ins.copy(), 0
+        anchor, stand_ins, blocks_done = self._anchor, self._in_blocks.copy(), 0
         order, edges, thresholds = blocks_around(frame, anchor.theta, count)
-        fraction = min(_SLACK * self._room, 3.0) * len(order) / (count * len(anchor.labels))
+        fraction = self._slack * len(order) / (count * len(anchor.labels))
         stand_ins[:, -1] *= fraction
         rise = fraction * self._cutoff if len(stand_ins) else 0.0
         blocks = order, edges, (thresholds + rise) * (1 + 4 * EPS)
@@ -142,11 +150,11 @@ def _batch_of(frame: Frame, at: int, count: int) -> Frame:
     return replace(frame, design=design, data=kernel_data(design), values=values)
 
 
-def _usual_work(anchor: Anchor) -> float:
+def _ways(anchor: Anchor) -> float:
     """A block tries at least every way to give each mode its first p rows."""
     modes, p = anchor.theta.shape
     ways = math.lgamma(modes * p + 1) - modes * math.lgamma(p + 1) - math.lgamma(modes + 1)
-    return 5 * MILLISECOND + 3000 * math.exp(min(ways, 100))
+    return math.exp(min(ways, 100))
 
 
 def blocks_around(frame: Frame, theta: Floats, count: int) -> tuple[Ints, Ints, Floats]:
