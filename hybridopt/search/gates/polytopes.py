@@ -83,7 +83,7 @@ def cut(
         for other in order[:kept]:
             left = facets[np.uint64(lost)] & ~facets[np.uint64(other)]
             if left & (left - 1) == 0:
-                if stop >= len(facets):
+                if stop >= len(facets) or left == 0:  # only rounding makes two vertices alike
                     return NO_ROOM
                 share = values[lost] / (values[lost] - values[other])
                 for j in range(p):
@@ -148,8 +148,8 @@ def open_polytope(
         # This also shows that the cuts are independent, as their matrix of values is dominant.
         is_sound = value_at(points, u, points[u * p : (u + 1) * p]) < 2.0
         for k in range(p):
-            value = value_at(points, u, normals[chosen[k]]) / _offset(margin, k)
-            is_sound &= value > 4 * p if k == u else -3.0 < value < -0.9
+            value, offset = value_at(points, u, normals[chosen[k]]), _offset(margin, k)
+            is_sound &= value > 5 * p * _offset(margin, 0) if k == u else -3 < value / offset < -0.9
         if not is_sound:
             return
         labels[FACETS + u], labels[VERTICES + u] = rows[chosen[u]], (1 << p) - 1 ^ 1 << u
