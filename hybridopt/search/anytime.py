@@ -20,35 +20,39 @@ from hybridopt.search.engine.schedule import (
 from hybridopt.tracking import Search
 
 
-def rising_bounds(tree: Tree, later: Callable[[], Tree] | None = None) -> list[Activity]:
-    """Activities that begin once the search proves slow. `later` makes a better tree for them."""
-    delay = 100 * MILLISECOND + 2000 * len(tree.frame.design.y)
-    activities = [weighted(_RisingTargets(later or (lambda: tree)), 1 / 10, delay)]
-    if tree.frame.design.loss is Loss.L2:
-        activities.append(weighted(Steps(growing_groups(tree.search, tree.frame)), 1 / 25, delay))
-    return activities
+class Paced(Steps):
+    """Steps whose share is a function of the seconds of work that they have had."""
 
-
-class _RisingTargets(Steps):
-    """Its share grows after some seconds, when a proof may well be out of reach."""
-
-    def __init__(self, make_tree: Callable[[], Tree]) -> None:
-        def steps() -> Generator[Activity, None, bool]:
-            return (yield from rising_targets(make_tree()))
-
-        super().__init__(steps())
-        self._work = 0
+    def __init__(
+        self, steps: Generator[Activity, None, bool], pace: Callable[[float], float]
+    ) -> None:
+        super().__init__(steps)
+        self._pace, self._work, self.share = pace, 0, pace(0.0)
 
     def claim(self, work: int) -> Job | None:
         if job := super().claim(work):
             self._work += work
-            self.share = min(max(self._work / (4000 * MILLISECOND), 1 / 10), 1 / 2)
+            self.share = self._pace(self._work / (1000 * MILLISECOND))
         return job
+
+
+def rising_bounds(tree: Tree, later: Callable[[], Tree] | None = None) -> list[Activity]:
+    """Activities that begin once the search proves slow. `later` makes a better tree for them."""
+
+    def passes() -> Generator[Activity, None, bool]:
+        return (yield from rising_targets(later() if later else tree))
+
+    # The longer a search has run, the likelier it is that the bound is all that it will give.
+    rising = Paced(passes(), lambda seconds: min(max(seconds / 4, 1 / 10), 1 / 2))
+    rising.delay = 100 * MILLISECOND + 2000 * len(tree.frame.design.y)
+    if tree.frame.design.loss is not Loss.L2:
+        return [rising]
+    return [rising, weighted(Steps(growing_groups(tree.search, tree.frame)), 1 / 25, rising.delay)]
 
 
 def rising_targets(tree: Tree) -> Generator[Activity, None, bool]:
     """Passes that discard whatever reaches a target below the cutoff, and so prove the target."""
-    proved, step, last_work = 0.0, 1 / 64, 0.0
+    proved, step, last_work = tree.frame.from_user(tree.search.lower_bound), 1 / 64, 0.0
     while math.isfinite(cutoff := tree.cutoff()) and cutoff - proved > 1e-3 * cutoff:
         target = min(proved + step * cutoff, (proved + cutoff) / 2)
         walk = Walk(tree, target=target, walkers=max(1, threads_for(tree.search) // 8))
@@ -56,7 +60,8 @@ def rising_targets(tree: Tree) -> Generator[Activity, None, bool]:
         # Aim for three times the work of the last pass, so that all earlier ones cost little.
         growth = walk.work / max(last_work, MILLISECOND)
         step *= min(max(math.log(3) / math.log(max(growth, 1.01)), 0.5), 2.5)
-        proved, last_work = target, walk.work
+        proved = max(target, tree.frame.from_user(tree.search.lower_bound))
+        last_work = walk.work
     return False
 
 

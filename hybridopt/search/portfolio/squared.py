@@ -1,19 +1,24 @@
 """The searches for a switching problem with squared loss."""
 
 from hybridopt.core import Design
+from hybridopt.search.anytime import Paced
 from hybridopt.search.cells.driver import ModeCells, frame_for_modes
+from hybridopt.search.cells.sifted import can_sift
 from hybridopt.search.engine import Walk
 from hybridopt.search.engine.heuristics import Restarts
 from hybridopt.search.engine.schedule import (
     MILLISECOND,
     Activity,
-    Steps,
     WhileWaiting,
     interleave,
-    weighted,
 )
 from hybridopt.search.localise.driver import localising
-from hybridopt.search.portfolio.trees import LONG_SHOT, cells_and_labels, tree_of_labels
+from hybridopt.search.portfolio.trees import (
+    LONG_SHOT,
+    cells_and_labels,
+    prefers_labels,
+    tree_of_labels,
+)
 from hybridopt.tracking import Search
 
 _MOST_ROWS_FOR_LONG_SHOTS = 100_000  # each would hold copies of the rows
@@ -32,8 +37,12 @@ def activities(search: Search, design: Design) -> list[Activity]:
     if design.modes == 1:
         return [restarts, *cells_and_labels(labels, cells)]
     # The trees get little of the work unless the best fit has no region to localise to.
-    localisation = Steps(localising(search, frame))
+    # If the sieve applies, it is the better bet once localising has failed for some seconds.
+    haste = 10 if can_sift(frame.design) and not prefers_labels(frame.design) else 0
+    localisation = Paced(
+        localising(search, frame), lambda seconds: max(1 / LONG_SHOT / (1 + haste * seconds), 1 / 4)
+    )
     later = cells_and_labels(labels, cells, 10 * MILLISECOND + 1000 * rows)
     if rows > _MOST_ROWS_FOR_LONG_SHOTS:
         later = [WhileWaiting(localisation, activity) for activity in later]
-    return [weighted(localisation, 1 / LONG_SHOT), restarts, *later]
+    return [localisation, restarts, *later]

@@ -42,28 +42,31 @@ def for_few_rows(search: Search, design: Design) -> list[Activity]:
 
 
 def cells_and_labels(labels: Tree, cells: Tree, delay: float = 0.0) -> list[Activity]:
-    """Cells multiply with the coefficients; labelings with the rows that no fit explains well."""
     design = labels.frame.design
-    size, search = coefficients(design), labels.search
-    prefers_labels = has_few_rows(design) or size > 12
-    second_share = 1 / 2 if len(design.y) <= 12 + 10 * size else LONG_SHOT
+    second_share = 1 / 2 if len(design.y) <= 12 + 10 * coefficients(design) else LONG_SHOT
     if not can_sift(design):
-        return in_order([labels, cells] if prefers_labels else [cells, labels], second_share, delay)
+        trees = [labels, cells] if prefers_labels(design) else [cells, labels]
+        return in_order(trees, second_share, delay)
     # It is made late, since most problems end before, and from the best fit by then.
-    sifted = functools.cache(lambda: SiftedCells(search, cells.frame))
+    sifted = functools.cache(lambda: SiftedCells(cells.search, cells.frame))
 
     def sifting() -> Generator[Activity, None, bool]:
         yield (walk := Walk(sifted()))
         return walk.is_conclusive
 
     later = delay + 10 * MILLISECOND + 4000 * len(design.y)
-    if prefers_labels:
+    if prefers_labels(design):
         return [*in_order([labels], 0, delay), weighted(Steps(sifting()), second_share, later)]
     return [
         weighted(Steps(sifting()), 1.0, delay),
         *rising_bounds(cells, sifted),
         weighted(Walk(labels), second_share, later),
     ]
+
+
+def prefers_labels(design: Design) -> bool:
+    """Cells multiply with the coefficients; labelings with the rows that no fit explains well."""
+    return has_few_rows(design) or coefficients(design) > 12
 
 
 def in_order(trees: list[Tree], second_share: float, delay: float = 0.0) -> list[Activity]:
