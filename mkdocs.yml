@@ -86,6 +86,7 @@ nav:
           - internals/searches/outliers.md
           - internals/searches/bnb.md
           - internals/searches/cells.md
+          - internals/searches/sieve.md
           - internals/searches/gates.md
           - internals/searches/segments.md
           - internals/searches/cones.md

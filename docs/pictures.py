@@ -251,6 +251,35 @@ def cells():
     legend(3)
 
 
+def sieve():
+    y = np.random.default_rng(0).normal(size=200)
+    runs = np.sort(y)
+    best = min(runs[:at].var() * at + runs[at:].var() * (200 - at) for at in range(1, 200))
+
+    def pointwise(centre, radii):
+        return np.square(np.maximum(np.abs(y[:, None] - centre) - radii, 0)).min(axis=1).sum()
+
+    def at_centres(centre, radii):
+        return np.square(y[:, None] - centre).min(axis=1).sum() - len(y) * radii @ radii
+
+    rules = {"Each row's least loss": pointwise, "The centres, less a penalty": at_centres}
+    for ax, (title, bound) in zip(panels(2, 4.2), rules.items(), strict=True):
+        waiting, count = [(np.array([-1.0, 1.0]), np.ones(2))], 0
+        while waiting:
+            centre, radii = waiting.pop()
+            if bound(centre, radii) >= 0.98 * best:
+                count += 1
+                continue
+            step = np.eye(2)[radii.argmax()] * radii / 2
+            waiting += [(centre + sign * step, radii - step) for sign in (-1, 1)]
+            across = (radii - 2 * step)[:, None] * [-1, 1]
+            ax.plot(*(centre[:, None] + across), color=BLUE, lw=0.4)
+        ax.set(title=f"{title}: {count} nodes", xlim=(-2, 0), ylim=(0, 2))
+        ax.set(xticks=[-2, -1, 0], yticks=[0, 1, 2])
+        ax.set(aspect="equal", xlabel="the first constant", ylabel="the second constant")
+        ax.spines[:].set(visible=True, color=BLUE)
+
+
 def gates():
     rng = np.random.default_rng(2)
     X = np.stack(np.meshgrid(*[np.linspace(-0.85, 0.85, 5)] * 2), -1).reshape(-1, 2)
@@ -435,7 +464,19 @@ def enumeration():
         ax.spines[:].set(visible=True, color=GREY)
 
 
-PICTURES = (problems, assign, localise, cells, gates, segments, cones, cover, bnb, enumeration)
+PICTURES = (
+    problems,
+    assign,
+    localise,
+    cells,
+    sieve,
+    gates,
+    segments,
+    cones,
+    cover,
+    bnb,
+    enumeration,
+)
 
 if __name__ == "__main__":
     plt.rcParams.update(STYLE)

@@ -19,7 +19,7 @@ from hybridopt.bench.studies.study import Study, ready_made, study_of
 
 SUMMARIES: dict[str, Callable[[list[Run]], Iterator[str]]] = {
     **dict.fromkeys(("bnb", "enumerate", "solvers", "threads"), speed_tables.ratios),
-    **dict.fromkeys(("reach", "l1", "hinges"), speed_tables.proofs),
+    **dict.fromkeys(("reach", "noisy", "l1", "hinges"), speed_tables.proofs),
     "scaling": speed_tables.growth,
 }
 PARTS = (*SUMMARIES, "formulations", "building")

@@ -13,6 +13,7 @@ from hybridopt.bench.studies.study import Study
 from hybridopt.instances import generate
 from hybridopt.problems import Problem
 
+_TELLING_KNOBS = ("noise", "separation", "height", "spare_modes", "dummies", "outliers", "loss")
 _SOLVERS = {"highs": "HiGHS", "scip": "SCIP", "gurobi": "Gurobi"}
 
 
@@ -20,7 +21,7 @@ def _size_of(run: Run) -> str:
     arguments, knobs = run.problem["arguments"], dict(re.findall(r"(\w+)=(\S+)", run.instance))
     count = arguments.get("modes") or arguments.get("hinges") or knobs.get("modes")
     size = ", ".join(str(n) for n in (count, run.problem["columns"], run.problem["rows"]) if n)
-    more = [f"{name} {knobs[name]}" for name in ("noise", "height", "loss") if name in knobs]
+    more = [f"{name} {knobs[name]}" for name in _TELLING_KNOBS if name in knobs]
     kind = run.problem["kind"].replace("pwa", "PWA").replace("_", " ")
     return ", ".join([f"{kind} ({size})", *more])
 

@@ -138,3 +138,10 @@ def test_memory_is_a_small_multiple_of_the_data(family):
 def test_a_bad_knob_is_named(family, knobs, message):
     with pytest.raises(ValueError, match=message):
         generate(family, **knobs)
+
+
+def test_spare_modes_change_the_problem_and_not_the_data():
+    plain, spare = (generate("switching", spare_modes=count) for count in (0, 2))
+    assert (spare.problem.modes, len(spare.truth.coef)) == (4, 4)
+    assert np.array_equal(spare.problem.y, plain.problem.y)
+    assert spare.truth.objective == plain.truth.objective

@@ -44,12 +44,16 @@ def generate(
     intercept: bool = False,
     loss: str = "l2",
     decimals: int | None = None,
+    spare_modes: int = 0,
 ) -> Instance:
     data = _drawing.draw(seed, rows, columns, modes, noise, separation, decimals)
     labels = _drawing.random_labels(data.generator, rows, modes, imbalance)
     constants = np.random.default_rng([seed, modes, columns, 1]).uniform(-5, 5, modes)
     true = Affine(data.coef, _drawing.spread(constants, separation) * intercept + 0.0)
     y = _drawing.rounded(_drawing.own_values(true(data.X), labels) + data.noise, decimals)
-    problem = SwitchingProblem(data.X, y, modes=modes, loss=loss, intercept=intercept)
+    problem = SwitchingProblem(data.X, y, modes=modes + spare_modes, loss=loss, intercept=intercept)
     about = f"{modes} modes that take the rows at random, with Gaussian noise of {noise:g}."
-    return _drawing.drawn(problem, Fit(true), labels, about)
+    kept = np.minimum(np.arange(problem.modes), modes - 1)
+    return _drawing.drawn(
+        problem, Fit(Affine(true.coef[kept], true.intercept[kept])), labels, about
+    )
