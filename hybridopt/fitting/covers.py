@@ -48,11 +48,11 @@ def begin_cover(search: Search) -> Design:
 
 
 def _rule_out_one_mode(search: Search, design: Design) -> None:
-    """If one tube held every row, the least sum of squares would be at most rows * epsilon^2.
+    """If one tube held every row, the least squares of any n of them would be at most n epsilon^2.
 
-    `least_squares` bounds that sum from below. The margin covers the rounding of the design's y.
+    `least_squares` bounds those from below. The margin covers the rounding of the design's y.
     """
-    rows = np.arange(len(design.y))
+    rows = np.arange(0, len(design.y), len(design.y) // (10 * len(design.limit)) + 1)
     least = least_squares(kernel_data(design), rows, np.empty(len(design.limit)))
     reach = design.epsilon + DATA_NOISE * (np.abs(design.y).max() + design.y_offset)
     if least > 1.01 * len(rows) * reach**2:

@@ -17,6 +17,7 @@ from hybridopt.tracking import Search
 # The cost is settled to this share while fits are compared, and to the second for the best.
 ROUGH, FINE = 1e-3, 1e-6
 _FEWEST_ROWS, _ROWS_A_COEFFICIENT, _MOST_ENTRIES = 5000, 40, 2e7
+_MOST_ENTRIES_REPEATED = 1e6
 _SHARE_ON_ALL = 0.2  # of the attempts, once those on a sample have settled
 _LEAST_WORK, _SLICE, _MOST_SETTLING = 1e5, 1e7, 1e9
 
@@ -101,7 +102,9 @@ class Attempts(ABC):
         generator = np.random.default_rng([self._search.settings.seed, 2, number])
         sample, whole = self._made_tables()
         yield whole.refit_work(1)
-        for turn in itertools.count(-1):
+        # Two fresh attempts that agree settle the matter. If they are slow, varying comes first.
+        is_quick = sample.columns.values.size < _MOST_ENTRIES_REPEATED
+        for turn in itertools.count(-1 if is_quick else 0):
             is_fresh = turn < 0 or turn % (1 + self.variations) == 0
             # A sample may lack a rare mode, or the rows that would place a boundary.
             table = whole if self.is_settled and generator.random() < _SHARE_ON_ALL else sample

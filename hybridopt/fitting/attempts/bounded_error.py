@@ -3,13 +3,15 @@
 import numpy as np
 
 from hybridopt.core import Fit, Floats
+from hybridopt.core.fit import least_of
 from hybridopt.fitting.attempts.base import ROUGH, Attempts, Candidate
 from hybridopt.fitting.attempts.mixture import mixture, thinned
 from hybridopt.fitting.attempts.table import Table, Work, alternated, fitted
 from hybridopt.fitting.attempts.tubes import into_tube
 
-_GUESSES = (2, 4, 7, 11, 16)
-_MOST_REASSIGNMENTS, _MOST_PATCHES = 5, 300
+_GUESSES = (2, 5, 11, 16)
+_MOST_REASSIGNMENTS, _MOST_PATCHES = 6, 300
+_DOUBT = 0.1
 
 
 class CoverAttempts(Attempts):
@@ -51,10 +53,10 @@ class CoverAttempts(Attempts):
             yield table.pass_work(4 * len(losses))
         if len(theta) and np.abs(table.closest(theta)[1]).max() < 3 * epsilon:
             theta = (yield from alternated(table.under_squares(), theta, 10 * ROUGH))[1]
-        return (yield from _covering(table, theta))
+        return (yield from _covering(table, theta, generator))
 
     def polished(self, table: Table, found: Candidate) -> Work[Candidate]:
-        return (yield from _covering(table, found.theta)) or found
+        return (yield from _covering(table, found.theta, np.random.default_rng(0))) or found
 
     def rated(self, table: Table, fit: Fit) -> Candidate | None:
         if len(fit.modes.coef) > _MOST_PATCHES:
@@ -63,19 +65,26 @@ class CoverAttempts(Attempts):
         return Candidate(len(theta), theta)
 
 
-def _covering(table: Table, theta: Floats) -> Work[Candidate | None]:
-    """Move each mode to hold its closest rows, and interpolate those that still lie outside."""
+def _covering(
+    table: Table, theta: Floats, generator: np.random.Generator
+) -> Work[Candidate | None]:
+    """Move each mode to hold its rows, and interpolate those that still lie outside."""
     Z, epsilon, theta = table.columns.values, table.epsilon * (1 - 1e-9), theta.copy()
     left = np.arange(len(table.y))
     for done in range(_MOST_REASSIGNMENTS + 1 if len(theta) else 0):
-        labels, residuals = table.closest(theta)
-        left = np.flatnonzero(np.abs(residuals) > epsilon)
-        is_near = np.abs(residuals) < 2 * epsilon
-        for mode in np.unique(labels[left[is_near[left]]]) if done < _MOST_REASSIGNMENTS else ():
-            rows = np.flatnonzero((labels == mode) & is_near)
-            theta[mode] += (yield from into_tube(Z[rows], residuals[rows], epsilon))[0]
-        if len(left) == 0:
+        residuals = table.residuals(theta)
+        sizes = np.abs(residuals)
+        left = np.flatnonzero(sizes.min(axis=0) > epsilon)
+        if len(left) == 0 or done == _MOST_REASSIGNMENTS:
             break
+        # A row near the edges of two tubes may belong to the farther. At first it counts for none.
+        is_near = sizes < 2 * epsilon
+        labels = least_of(sizes + generator.uniform(0, _DOUBT * epsilon, sizes.shape))[0]
+        is_used = is_near.any(axis=0) if done else is_near.sum(axis=0) == 1
+        for mode in range(len(theta)):
+            rows = np.flatnonzero((labels == mode) & is_used)
+            theta[mode] += (yield from into_tube(Z[rows], residuals[mode, rows], epsilon))[0]
+            yield table.pass_work(2) / 4
     patches = list(theta)
     if len(left) > _MOST_PATCHES * table.width:
         return None
