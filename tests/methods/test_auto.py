@@ -3,6 +3,7 @@ import pytest
 
 import hybridopt as ho
 from hybridopt.search import portfolio
+from hybridopt.search.engine.restarts import Restarts
 from tests.cases import planted
 from tests.oracle import check_proof
 
@@ -28,6 +29,8 @@ def test_enumeration_takes_over_where_it_is_cheaper(monkeypatch):
     monkeypatch.setattr(
         portfolio, "enumerate_labelings", lambda search: calls.append(solve(search))
     )
+    # The heuristics stand in for searches that are slow, since they never finish.
+    monkeypatch.setattr(portfolio, "best_guess", lambda *given: [Restarts(*given)])
     check_proof(problem, ho.solve(problem, threads=1), truth)
     assert len(calls) == 1
 
