@@ -8,6 +8,7 @@ import pytest
 
 import hybridopt as ho
 from hybridopt.fitting.separation import separate
+from hybridopt.fitting.standardise import on_rows
 from hybridopt.fitting.start import begin
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.mode_sums import add_rows
@@ -55,7 +56,7 @@ def labelings_with_a_gate(design):
     """Row by row, since the first rows of such a labeling have a gate too."""
     found = [(0,)]
     for count in range(2, len(design.y) + 1):
-        basis = driver.on_rows(design, np.arange(count)).gate
+        basis = on_rows(design, np.arange(count)).gate
         longer = ((*old, k) for old in found for k in range(min(max(old) + 2, design.modes)))
         found = [
             new for new in longer if separate(basis, np.array(new), design.modes).conflict is None
