@@ -29,8 +29,8 @@ def problem_of(search: Search) -> BoundedErrorProblem:
     return search.problem
 
 
-def begin_cover(search: Search) -> Design:
-    """Make the design and offer a cover: a plain one, then a good one unless that is off."""
+def begin_plain_cover(search: Search) -> Design:
+    """Make the design, offer a cover by plain modes, and prove what is quick to prove."""
     problem = problem_of(search)
     design = make_design(problem._consensus(), search.settings.box)
     _offer_completed(search, [], np.full(len(problem.y), -1))
@@ -38,6 +38,12 @@ def begin_cover(search: Search) -> Design:
         search.prove(Bound(1, "a cover has a mode", None))
     if is_large(design) and search.best is not None:
         _rule_out_one_mode(search, design)
+    return design
+
+
+def begin_cover(search: Search) -> Design:
+    """Make the design and offer a cover: a plain one, then a good one unless that is off."""
+    design = begin_plain_cover(search)
     if search.options["heuristic_start"] and not search.is_closed:
         if not is_large(design):
             peel(search, design, _sample_tubes, most=min(search.objective + 2, _MOST_MODES_PEELED))

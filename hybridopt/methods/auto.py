@@ -6,8 +6,8 @@ from contextlib import suppress
 from hybridopt.core import RefusedError
 from hybridopt.core.box import contains
 from hybridopt.enumeration.driver import HOPELESS_OPERATIONS, operations
-from hybridopt.fitting.covers import begin_cover
-from hybridopt.fitting.start import START_OPTIONS, begin_with_heuristic
+from hybridopt.fitting.covers import begin_plain_cover
+from hybridopt.fitting.start import START_OPTIONS, begin
 from hybridopt.methods import _catalogue, bnb, cones, enumerate, segments
 from hybridopt.methods._limits import other_kind, too_slow_for_covers, too_slow_for_hinges, too_wide
 from hybridopt.problems import Problem
@@ -64,28 +64,29 @@ def _solve_pwa(search: Search) -> None:
 
 def _solve_wide(search: Search) -> None:
     """Only few rows, or dependent columns, leave enumeration a chance."""
-    design = quick_start(search)
+    design = begin(search)
     if search.is_exact_fit:
         return
     search.budget.check_time()
-    if operations(search, design) < HOPELESS_OPERATIONS:
-        unstarted = {"heuristic_start": False}
-        with search.nested(search.problem, is_relaxation=True, options=unstarted) as inner:
-            enumerate.solve(inner)
-    else:
+    if operations(search, design) >= HOPELESS_OPERATIONS:
         fit_without_proof(search, design, str(too_wide("a search", search.problem)))
+        return
+    quick_start(search)
+    unstarted = {"heuristic_start": False}
+    with search.nested(search.problem, is_relaxation=True, options=unstarted) as inner:
+        enumerate.solve(inner)
 
 
 def _solve_hinges(search: Search) -> None:
     if reason := cones.unsupported(search.problem) or too_slow_for_hinges(search.problem):
-        fit_without_proof(search, begin_with_heuristic(search), reason)
+        fit_without_proof(search, begin(search), reason)
     else:
         _first_without_box(search, cones.solve, _solve_model)
 
 
 def _solve_cover(search: Search) -> None:
     if reason := too_slow_for_covers(search.problem):
-        design = begin_cover(search)
+        design = begin_plain_cover(search)
         if search.lower_bound > 1:
             fit_without_proof(search, design, reason)
             return

@@ -13,6 +13,7 @@ from hybridopt.core import Design, Fit, Floats
 from hybridopt.fitting.attempts.table import Table, Work
 from hybridopt.fitting.standardise import on_rows
 from hybridopt.tracking import Search
+from hybridopt.tracking.linear_algebra import held_to
 
 # The cost is settled to this share while fits are compared, and to the second for the best.
 ROUGH, FINE = 1e-3, 1e-6
@@ -173,7 +174,8 @@ class Attempts(ABC):
 def advance(stream: Stream, work: float) -> tuple[float, Fit | None]:
     """Go on for about this much work, or up to a fit or the end of an attempt."""
     done = 0.0
-    with np.errstate(all="ignore"):
+    # Threads within these thin products gain little, and on a busy machine they cost a lot.
+    with np.errstate(all="ignore"), held_to(1):
         for step in stream:
             if step is None or isinstance(step, Fit):
                 return done + _LEAST_WORK, step

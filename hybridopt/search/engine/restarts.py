@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from hybridopt.fitting.local_search import Starts, fit_operations, make_starts, 
 from hybridopt.problems import BoundedErrorProblem
 from hybridopt.search.engine.schedule import MILLISECOND, Activity, Job
 from hybridopt.tracking import SLICE_OPERATIONS, Search
-from hybridopt.tracking.linear_algebra import held_to
 
 _NEAR_GAP, _WIDE_GAP, _MOST_SHARE = 0.05, 0.9, 8.0
 # The most coefficients that a search may cope with, and the same if the best fit stands out.
@@ -93,12 +91,7 @@ class Restarts(Activity):
             self._streams += 1
             self._idle_streams.append(self.attempts.stream(self._streams))
         stream = self._idle_streams.pop()
-
-        def job() -> Callable[[], float]:
-            with held_to(1):  # the solve's other threads have jobs of their own
-                return functools.partial(self._finish_attempts, stream, *advance(stream, work))
-
-        return job
+        return lambda: functools.partial(self._finish_attempts, stream, *advance(stream, work))
 
     def _finish_attempts(self, stream: Stream, work: float, fit: Fit | None) -> float:
         before = self._search.objective
