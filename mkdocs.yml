@@ -68,6 +68,7 @@ nav:
       - guide/studies.md
   - Measurements:
       - benchmarks/speed.md
+      - benchmarks/good-fits.md
       - benchmarks/formulations.md
       - benchmarks/thesis.md
   - Reference:

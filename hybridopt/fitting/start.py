@@ -6,8 +6,9 @@ import numpy as np
 
 from hybridopt.core import Design, Fit, Floats
 from hybridopt.core.box import radius_needed
+from hybridopt.fitting.attempts import is_large, make_attempts
 from hybridopt.fitting.hinges import explore_hinges
-from hybridopt.fitting.local_search import make_starts
+from hybridopt.fitting.local_search import make_starts, needs_starts
 from hybridopt.fitting.refit import best_labels, fit_modes, offer_labels
 from hybridopt.fitting.standardise import box_of, kernel_data, make_design
 from hybridopt.kernels.least_squares import least_squares
@@ -62,6 +63,8 @@ def begin_with_heuristic(search: Search) -> Design:
         return design
     if design.is_hinged:
         explore_hinges(search, design)
+    elif is_large(design) and not needs_starts(search, design):
+        make_attempts(search, design).settle()
     else:
         starts = (100 if design.gate is None else 15) * max(design.modes, 2)
         make_starts(search, design).explore(starts)
