@@ -65,7 +65,7 @@ def _ranks_of_modes(problem: Problem, modes: int, scored: Score) -> Iterator[int
     X, weights, labels = problem.X, problem.weights, np.ascontiguousarray(scored.labels, np.int64)
     is_narrow = X.shape[1] <= _MOST_COLUMNS_COMPILED
     # Each may cost a pass over the labels, and a cover may have as many modes as rows.
-    for k in range(min(modes, 10**8 // len(labels))):
+    for k in range(min(modes, 10**8 // (len(labels) + 10 * problem.X.shape[1] ** 2))):
         if is_narrow and is_plainly_determined(X, weights, labels, k, problem.intercept):
             yield X.shape[1] + problem.intercept
         else:
