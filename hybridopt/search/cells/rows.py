@@ -29,16 +29,16 @@ class ShortRows(NamedTuple):
     pull: Floats  # per coordinate: the side with the largest product is halved
 
 
-def short_rows(frame: Frame, extent: Floats, cutoff: float) -> ShortRows:
+def short_rows(frame: Frame, extent: Floats, cutoff: float, theta: Floats) -> ShortRows:
     """A row's blur bounds the error in its product with any point of a face, and then some.
 
     It covers the frame's errors, and those of single precision. A sum of q products of stored
     numbers is off by at most (q + 3) / 2 times SINGLE_EPS times the row's size. Twice that is for
     the centre and the swing, and the rest is more than the later operations on them can lose.
     """
-    size, count, power = len(extent), frame.values.shape[1], frame.data.loss
-    weights = frame.values[-1]
-    z = frame.values[:-1] * weights ** (1 / power)
+    values, power = _with_heavy_rows_split(frame, theta), frame.data.loss
+    size, count, weights = len(extent), values.shape[1], values[-1]
+    z = values[:-1] * weights ** (1 / power)
     blur = (2 * size + 16) * SINGLE_EPS * extent @ np.abs(
         z
     ) + 1e-18  # the constant is for underflow
@@ -56,6 +56,24 @@ def short_rows(frame: Frame, extent: Floats, cutoff: float) -> ShortRows:
     return ShortRows(
         table, frame.data, noise, units, cost_at_origin, typical, long, extent, spread, pull
     )
+
+
+def _with_heavy_rows_split(frame: Frame, theta: Floats) -> Floats:
+    """Copies that share a row's weight leave every cost as it is, and do not fill up one lane.
+
+    A row is heavy if it has a large part of the cost of the modes `theta`, or of the origin.
+    """
+    *columns, y, weights = frame.values
+    pieces = np.ones(len(y), np.int64)
+    for sizes in (np.abs(y), np.abs(y - theta @ columns).min(axis=0)):
+        losses = weights * sizes**frame.data.loss
+        pieces = np.maximum(pieces, np.ceil(2 * LANES * losses / (losses.sum() or 1))).astype(
+            np.int64
+        )
+    rows = np.append(np.arange(len(y)), np.repeat(np.arange(len(y)), pieces - 1))
+    values = frame.values[:, rows]
+    values[-1] /= pieces[rows]
+    return values
 
 
 def aligned(shape: tuple[int, int], dtype: type) -> NDArray[Any]:

@@ -44,7 +44,10 @@ class SiftedCells(ModeCells):
             frame = make_frame(design, modes, _ROOM * min(needed, 3.0))
         frame, extent = with_extents(replace(frame, fixed_cost=like.fixed_cost))
         super().__init__(search, frame)
-        self._rows, self._of_thread = short_rows(frame, extent, self.cutoff()), threading.local()
+        self._rows, self._of_thread = (
+            short_rows(frame, extent, self.cutoff(), frame.from_design(modes)),
+            threading.local(),
+        )
 
     def start(self) -> Walker:
         walker = super().start()
