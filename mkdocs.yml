@@ -88,6 +88,7 @@ nav:
           - internals/searches/bnb.md
           - internals/searches/cells.md
           - internals/searches/sieve.md
+          - internals/searches/absolute.md
           - internals/searches/gates.md
           - internals/searches/segments.md
           - internals/searches/cones.md

@@ -7,7 +7,7 @@ import pytest
 
 import hybridopt as ho
 from hybridopt.fitting.start import begin
-from hybridopt.search.cells import sifted, store
+from hybridopt.search.cells import hyperplane, sifted, store
 from hybridopt.search.cells.driver import frame_for_modes
 from hybridopt.search.engine import Walk
 from tests import oracle
@@ -55,7 +55,8 @@ def cells_holding(tree, theta):
 
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize(("rows", "columns", "off_plane"), [(9, 1, 0), (90, 3, 0), (50, 2, 4)])
-def test_no_set_of_rows_costs_less_than_its_cells_say(loss, rows, columns, off_plane):
+def test_no_set_of_rows_costs_less_than_its_cells_say(monkeypatch, loss, rows, columns, off_plane):
+    monkeypatch.setattr(hyperplane, "_LARGEST_EXTENT", 2.0**11)  # so that every seed has one
     tightest = 0.0
     for seed in range(40):
         search = new_search(noisy(seed, rows, columns, loss, off_plane=off_plane))

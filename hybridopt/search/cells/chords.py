@@ -1,4 +1,4 @@
-"""A stronger bound under squared loss, from the rows that hesitate between two labels.
+"""A stronger bound, from the rows that hesitate between two labels.
 
 If their losses A and B have A - B in [low, high] over the cells, then for any share s in [0, 1]
 
@@ -12,7 +12,8 @@ by a power of that.
 import numpy as np
 
 from hybridopt.core.types import Floats, Floats2D, Ints
-from hybridopt.kernels.compiler import fused_loop, summing_loop
+from hybridopt.kernels.compiler import fused_loop, kernel, summing_loop
+from hybridopt.kernels.data import L2, row_loss
 from hybridopt.search.cells.bounds import radius_of_scale, scale_range
 from hybridopt.search.engine.cell_state import Rules, Scratch
 from hybridopt.search.engine.cells import CHUNK, centre_and_radii, spans
@@ -24,7 +25,9 @@ MID, SWING, SHARE, WEIGHT, FIRST, LAST = 0, 1, 2, 3, 4, 7
 
 
 @fused_loop
-def _note_losses(masks: Ints, bit: int, shrink: float, grow: float, lanes: Floats2D) -> None:
+def _note_losses(
+    masks: Ints, bit: int, shrink: float, grow: float, is_squared: bool, lanes: Floats2D
+) -> None:
     mid, swing, central = lanes[MID], lanes[SWING], 2.0 / (1.0 / shrink + 1.0 / grow)
     for at in (FIRST, LAST):
         least, middle, most = lanes[at], lanes[at + 1], lanes[at + 2]
@@ -32,9 +35,10 @@ def _note_losses(masks: Ints, bit: int, shrink: float, grow: float, lanes: Float
         for i in range(len(masks)):
             take = 1.0 if masks[i] & (bit | others) == bit else 0.0
             size = abs(mid[i])
-            least[i] += take * (max(size - swing[i], 0.0) * shrink) ** 2
-            middle[i] += take * (size * central) ** 2
-            most[i] += take * ((size + swing[i]) * grow) ** 2
+            low, high = max(size - swing[i], 0.0) * shrink, (size + swing[i]) * grow
+            least[i] += take * low * (low if is_squared else 1.0)
+            middle[i] += take * size * central * (size * central if is_squared else 1.0)
+            most[i] += take * high * (high if is_squared else 1.0)
 
 
 @summing_loop
@@ -57,7 +61,7 @@ def _choose_shares(masks: Ints, w: Floats, lanes: Floats2D) -> tuple[float, floa
 
 
 @summing_loop
-def _weigh(masks: Ints, bit: int, w: Floats, shares: Floats, weights: Floats) -> float:
+def weigh(masks: Ints, bit: int, w: Floats, shares: Floats, weights: Floats) -> float:
     total = 0.0
     for i in range(len(masks)):
         share = shares[i] if masks[i] & (bit - 1) == 0 else 1.0 - shares[i]
@@ -84,34 +88,43 @@ def _add_weighted(values: Floats2D, start: int, size: int, weights: Floats, sums
 
 
 @fused_loop
+def choose_shares(
+    values: Floats2D, start: int, masks: Ints, cells: Floats2D, rules: Rules, scratch: Scratch
+) -> float:
+    """Set the shares of a chunk of rows. The cells must be finite.
+
+    Returns what to add to the cost of the modes' shares and of all these rows' least losses.
+    """
+    lanes, work, size = scratch.lanes, scratch.work, cells.shape[1] // 2
+    mid, w = lanes[MID][: len(masks)], values[size][start:]
+    price = row_loss(np.inf, rules.loss, rules.epsilon)
+    for at in range(FIRST, LAST + 3):
+        lanes[at, : len(masks)] = price if at >= LAST and price < np.inf else 0.0
+    for k in range(len(cells)):
+        centre_and_radii(cells[k], rules.entry_error, work[2 * k], work[2 * k + 1])
+        work[2 * k + 1, size - 1] = radius_of_scale(cells[k], rules.entry_error)
+        smallest, largest = scale_range(cells[k])
+        spans(values, start, work[2 * k][:size], work[2 * k + 1], mid, lanes[SWING])
+        _note_losses(masks, 1 << k, 1.0 / largest, 1.0 / smallest, rules.loss == L2, lanes)
+    replaced, constant = _choose_shares(masks, w, lanes)
+    change = -(replaced + constant) * (1.0 + 1e-12)
+    if price < np.inf:
+        change += price * weigh(masks, 1 << len(cells), w, lanes[SHARE], mid) * (1.0 - 1e-12)
+    return change
+
+
+@kernel
 def share_rows(
     table: RowTable, active: int, cells: Floats2D, sums: Floats2D, rules: Rules, scratch: Scratch
 ) -> float:
-    """Put `sums` and the undecided rows' shares in `scratch.sums`. The cells must be finite.
-
-    Returns what to add to the cost of those sums and of all the undecided rows' least losses.
-    """
-    values, lanes, work = table.values, scratch.lanes, scratch.work
-    modes, size, change = len(sums), cells.shape[1] // 2, 0.0
-    for k in range(modes):
-        centre_and_radii(cells[k], rules.entry_error, work[2 * k], work[2 * k + 1])
-        work[2 * k + 1, size - 1] = radius_of_scale(cells[k], rules.entry_error)
+    """For squared loss: put `sums` and the undecided rows' shares in `scratch.sums`."""
+    values, lanes, size, change = table.values, scratch.lanes, cells.shape[1] // 2, 0.0
     scratch.sums[:] = sums
     for start in range(0, active, CHUNK):
         masks, w = table.masks[start : min(start + CHUNK, active)], values[size][start:]
-        weights, price = lanes[WEIGHT][: len(masks)], rules.epsilon**2
-        for at in range(FIRST, LAST + 3):
-            lanes[at, : len(masks)] = price if at >= LAST and price < np.inf else 0.0
-        for k in range(modes):
-            smallest, largest = scale_range(cells[k])
-            mid = lanes[MID][: len(masks)]
-            spans(values, start, work[2 * k][:size], work[2 * k + 1], mid, lanes[SWING])
-            _note_losses(masks, 1 << k, 1.0 / largest, 1.0 / smallest, lanes)
-        replaced, constant = _choose_shares(masks, w, lanes)
-        change -= (replaced + constant) * (1.0 + 1e-12)
-        for k in range(modes):
-            if _weigh(masks, 1 << k, w, lanes[SHARE], weights) > 0.0:
+        weights = lanes[WEIGHT][: len(masks)]
+        change += choose_shares(values, start, masks, cells, rules, scratch)
+        for k in range(len(sums)):
+            if weigh(masks, 1 << k, w, lanes[SHARE], weights) > 0.0:
                 _add_weighted(values, start, size, weights, scratch.sums[k])
-        if price < np.inf:
-            change += price * _weigh(masks, 1 << modes, w, lanes[SHARE], weights) * (1.0 - 1e-12)
     return change

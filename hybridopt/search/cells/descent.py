@@ -9,6 +9,7 @@ import numpy as np
 
 from hybridopt.kernels.compiler import entry
 from hybridopt.kernels.data import EPS, L0, L1, L2, Data, row_loss
+from hybridopt.search.cells.absolute import absolute_bound
 from hybridopt.search.cells.bounds import absorb, classify, cost_at_centres, least_cost
 from hybridopt.search.cells.branching import (
     assign,
@@ -111,6 +112,11 @@ def search_mode_cells(
             at_centre = cost_at_centres(cells, sums, rules.loss, error, scratch.work)
             if costs[st.SPENT] + at_centre + report[cs.DOUBTFUL_AT_CENTRE] < to_beat:
                 outcome = st.FOUND
+            elif rules.loss == L1 and 2 * ambiguous <= len(data.y):
+                more, took = absolute_bound(table, active, cells, sums, rules, error, room, scratch)
+                cursor[st.WORK] += took
+                if more >= room:
+                    continue
         if is_sifting and ambiguous <= _FEW_TO_SIFT:
             node[st.NEED] = node[st.CHILDREN] = 0
         is_branched = node[st.CHILDREN] > 0

@@ -17,7 +17,7 @@ largest sum of their e^2. This loses in proportion to the square of the swing.
 
 Absolute loss: at a minimiser there are u in [-1, 1], each the sign of its row's residual unless
 that is 0, such that the sum of u z is S in the last coordinate and 0 in the others. So the sum of
-u a is S v[-1]. A row whose sign is fixed in the cell gives |a|, and any other at least -|a|.
+u a is S v[-1]. A row gives |a|, unless its sign differs between v and w: see `flips.py`.
 
 Single precision is enough, because each row's blur covers its rounding; see `rows.py`.
 """
@@ -108,16 +108,8 @@ def largest_squares(rows: ShortRows, radii: Floats, lanes: Singles2D) -> float:
     return (math.sqrt(total) + rows.noise) ** 2
 
 
-@summing_loop
-def sizes_of_either_sign(table: Singles2D, lanes: Singles2D) -> float:
-    sizes, swing, blur, total = lanes[SIZE], lanes[SWING], table[BLUR], np.float32(0.0)
-    for i in range(len(sizes)):
-        total += sizes[i] + 2 * blur[i] if sizes[i] <= swing[i] else 0
-    return float(total) * (1.0 + (len(sizes) + 4) * SINGLE_EPS)
-
-
 @hot_loop
 def stationary_sizes(lanes: Singles2D, scale: np.float32, out: Shorts) -> None:
-    sizes, swing = lanes[SIZE], lanes[SWING]
+    sizes = lanes[SIZE]
     for i in range(len(out)):
-        out[i] = short(sizes[i] * scale if sizes[i] > swing[i] else 0)
+        out[i] = short(sizes[i] * scale)

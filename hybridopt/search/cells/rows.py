@@ -27,6 +27,7 @@ class ShortRows(NamedTuple):
     extent: Floats  # per coordinate: its largest size on a face
     spread: Floats  # per coordinate: its sum of squares
     pull: Floats  # per coordinate: the side with the largest product is halved
+    handover: float = 0.0  # for absolute loss: a narrower cell is left to the full bounds
 
 
 def short_rows(frame: Frame, extent: Floats, cutoff: float, theta: Floats) -> ShortRows:

@@ -6,15 +6,20 @@ holds no minimiser that costs less. It may hold other such fits, but a minimiser
 A lane that overflows stays at its largest value, which only lowers the sum.
 """
 
+import math
+
 import numpy as np
 
 from hybridopt.core.types import Floats, Ints, Shorts, Shorts2D
 from hybridopt.kernels.compiler import hot_loop, inlined, kernel
+from hybridopt.kernels.data import L2
 from hybridopt.kernels.intrinsics import LANES, add_lanes, lanes_at, least_lanes, sum_lanes
 from hybridopt.search.cells import store as sto
 from hybridopt.search.cells.branching import halve_group
+from hybridopt.search.cells.flips import halvings_for
 from hybridopt.search.cells.rows import ShortRows
 from hybridopt.search.cells.store import Store
+from hybridopt.search.cells.unrounded import unrounded_bound
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.cells import FACE, middle, side
 from hybridopt.search.engine.stack import Stack, add_child, next_child
@@ -99,6 +104,11 @@ def _descend(
     """Search below the path's first level. Returns the level of the node where it stops, or -1."""
     path, facts, (levels, work, nodes), at = store.path, store.facts, limits, 0
     fine = _FINE_ENOUGH * len(rows.data.y)
+    coarse, storing = 0.0, rows.table.shape[0] * rows.table.shape[1] // 4
+    if rows.data.loss != L2:  # it goes on unrounded, until the blur would cost more
+        blur = rows.noise * math.sqrt(store.losses.shape[1]) * rows.units / store.cost[0]
+        coarse, fine = 4.0 * fine, max(16.0 * blur, 1.0)
+        storing += (store.losses.shape[1] << halvings_for(rows)) // 8
     cost, spent, count = 20 + modes * store.losses.shape[1] // 32, cursor[st.WORK], cursor[st.NODES]
     while True:
         level, unit, group = path[np.uint64(at)], 0, 1
@@ -118,9 +128,13 @@ def _descend(
             if store.used[0] + 2 > len(facts):
                 break
             sto.add_halves(rows, store, int(cell))
-            spent += rows.table.shape[0] * rows.table.shape[1] // 4
+            spent += storing
         level[UNIT], level[GROUP] = unit, group
         _keep_children(store, level, modes, goal)
+        if facts[cell, sto.NEED] < coarse and level[WAITING] > 0:
+            spent += 10 * cost
+            if unrounded_bound(rows, store, level[CELLS : CELLS + modes]) >= goal:
+                level[WAITING] = 0
         spent, count = spent + cost, count + group + 1
         while at >= 0 and path[np.uint64(at), WAITING] == 0:
             at -= 1

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from hybridopt.core import Design
+from hybridopt.core import Design, Loss
 from hybridopt.search.cells.driver import ModeCells, frame_for_modes
+from hybridopt.search.cells.handover import handover_width
 from hybridopt.search.cells.hyperplane import with_extents
 from hybridopt.search.cells.rows import ShortRows, short_rows
 from hybridopt.search.cells.store import Store, new_store
@@ -38,9 +39,10 @@ class SiftedCells(ModeCells):
     def __init__(self, search: Search, like: Frame) -> None:
         """It makes a frame of its own, for the same rows as `like`."""
         design, modes = like.design, best_modes(search, like.design)
-        frame = make_frame(design, modes, _ROOM)
-        # The sieve is sharpest on the central face, so that should hold the best fit with room.
-        if (needed := 1.25 * np.abs(frame.from_design(modes)).max()) > 1:
+        is_squared = design.loss is Loss.L2
+        frame = make_frame(design, modes, _ROOM if is_squared else _ROOM / 2)
+        # For squares the sieve is sharpest on the central face, so that should hold the best fit.
+        if is_squared and (needed := 1.25 * np.abs(frame.from_design(modes)).max()) > 1:
             frame = make_frame(design, modes, _ROOM * min(needed, 3.0))
         frame, extent = with_extents(replace(frame, fixed_cost=like.fixed_cost))
         super().__init__(search, frame)
@@ -53,6 +55,13 @@ class SiftedCells(ModeCells):
         walker = super().start()
         walker.stack.marks[0, st.NEED] = self._rows.units
         return walker
+
+    def _follow_best_fit(self) -> None:
+        is_better = self.search.objective < self._guided_by
+        super()._follow_best_fit()
+        if is_better and self.frame.design.loss is Loss.L1:
+            width = handover_width(self.frame, -self._rules.guide[:, :-1])
+            self._rows = self._rows._replace(handover=width)
 
     def _sieve(self) -> tuple[ShortRows, Store]:
         """A thread keeps its store from one walker and one pass to the next."""

@@ -14,6 +14,7 @@ from hybridopt.kernels.data import L2
 from hybridopt.kernels.intrinsics import LARGEST_SHORT
 from hybridopt.search.cells import row_losses as rules
 from hybridopt.search.cells.bounds import scale_range
+from hybridopt.search.cells.flips import SCRATCH_ROWS, most_owed
 from hybridopt.search.cells.row_losses import SIZE, SWING
 from hybridopt.search.cells.rows import SHARE, ShortRows, aligned
 from hybridopt.search.engine.cells import dependent_on, halve, middle, side
@@ -27,7 +28,7 @@ NO_CELL, SPARE, FIRST_FACE = range(3)
 
 # A cell that touches infinity may be stuck on a near tie, which only the full bounds can resolve.
 _SHORTEST_SIDE, _SHORTEST_SIDE_AT_INFINITY = 2.0**-16, 2.0**-11
-_LARGEST_SCALE = 1e30  # single precision holds it, and a smaller scale only lowers the bound
+LARGEST_SCALE = 1e30  # single precision holds it, and a smaller scale only lowers the bound
 
 
 class Store(NamedTuple):
@@ -54,7 +55,7 @@ def new_store(rows: ShortRows, modes: int, size_in_bytes: int) -> Store:
         cells=np.empty((places, 2 * size)),
         used=np.array([places]),
         cost=np.zeros(1),
-        lanes=aligned((3, padded), np.float32),
+        lanes=aligned((SCRATCH_ROWS, padded), np.float32),
         centre=np.empty(size),
         radii=np.empty(size),
         path=np.empty((levels, 6 + 2 * modes), np.int64),
@@ -122,18 +123,20 @@ def _apply_a_rule(
         store.cost[0] / rows.units,
     )
     smallest, largest = scale_range(store.cells[at])
-    at_centre = min(1.0 / ((0.5 * (smallest + largest)) ** loss * unit), _LARGEST_SCALE)
-    at_worst = min(1.0 / (largest**loss * unit), _LARGEST_SCALE)
+    at_centre = min(1.0 / ((0.5 * (smallest + largest)) ** loss * unit), LARGEST_SCALE)
+    at_worst = min(1.0 / (largest**loss * unit), LARGEST_SCALE)
     if loss == L2 and width * at_centre < (4.0 if smallest == 1.0 else 1.0) * rows.units:
         rules.stationary_squares(rows.table, lanes, np.float32(at_centre), out)
         penalty = at_centre * rules.largest_squares(rows, store.radii, lanes)
         return penalty, 1.3 * penalty
     whole, lost = rules.worst_case(rows, lanes, at_centre, at_worst, out)
     if loss != L2 and smallest > 0.0 and unknown == 0.0:
-        penalty = at_centre * rules.sizes_of_either_sign(rows.table, lanes)
-        if 2.0 * penalty < lost:
+        if width < rows.handover * (0.5 * (smallest + largest)) ** 2:
+            return 0.0, 0.0
+        owed = most_owed(rows, store.centre, store.radii, 2.0 * lost / at_centre, lanes)
+        if owed < np.inf:
             rules.stationary_sizes(lanes, np.float32(at_centre), out)
-            return penalty, 2.0 * penalty
+            return at_centre * owed, at_centre * owed
     # A row is impossible if it alone would cost more than the cutoff.
     is_redundant = smallest == 0.0 and _is_redundant(
         rows, store, at, np.float32((1.01 * rows.units / at_worst) ** (1.0 / loss))
