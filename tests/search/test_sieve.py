@@ -76,7 +76,7 @@ def test_no_set_of_rows_costs_less_than_its_cells_say(monkeypatch, loss, rows, c
         if fit.objective > tree._rows.cost_at_origin:
             continue
         for integers, penalty, unit in cells_holding(tree, fit.coef[0]):
-            bound = (integers[chosen].sum() - penalty) * unit
+            bound = (integers[np.flatnonzero(np.isin(tree._ids, chosen))].sum() - penalty) * unit
             assert bound <= fit.objective * (1 + 1e-9)
             tightest = max(tightest, bound / fit.objective)
     assert tightest > 0.98

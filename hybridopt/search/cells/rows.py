@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridopt.core.types import Floats, Singles2D
+from hybridopt.core.types import Floats, Ints, Singles2D
 from hybridopt.kernels.data import Data
 from hybridopt.kernels.intrinsics import LANES
 from hybridopt.search.engine import Frame
@@ -30,16 +30,16 @@ class ShortRows(NamedTuple):
     handover: float = 0.0  # for absolute loss: a narrower cell is left to the full bounds
 
 
-def short_rows(frame: Frame, extent: Floats, cutoff: float, theta: Floats) -> ShortRows:
+def short_rows(frame: Frame, extent: Floats, cutoff: float, ids: Ints) -> ShortRows:
     """A row's blur bounds the error in its product with any point of a face, and then some.
 
     It covers the frame's errors, and those of single precision. A sum of q products of stored
     numbers is off by at most (q + 3) / 2 times SINGLE_EPS times the row's size. Twice that is for
     the centre and the swing, and the rest is more than the later operations on them can lose.
     """
-    values, power = _with_heavy_rows_split(frame, theta), frame.data.loss
-    size, count, weights = len(extent), values.shape[1], values[-1]
-    z = values[:-1] * weights ** (1 / power)
+    size, count, power = len(extent), len(ids), frame.data.loss
+    weights = (frame.values[-1] / np.bincount(ids))[ids]
+    z = frame.values[:-1, ids] * weights ** (1 / power)
     blur = (2 * size + 16) * SINGLE_EPS * extent @ np.abs(
         z
     ) + 1e-18  # the constant is for underflow
@@ -59,22 +59,17 @@ def short_rows(frame: Frame, extent: Floats, cutoff: float, theta: Floats) -> Sh
     )
 
 
-def _with_heavy_rows_split(frame: Frame, theta: Floats) -> Floats:
-    """Copies that share a row's weight leave every cost as it is, and do not fill up one lane.
+def with_copies(frame: Frame, theta: Floats) -> Ints:
+    """The rows in order, then copies of those that cost much at the origin or at the modes `theta`.
 
-    A row is heavy if it has a large part of the cost of the modes `theta`, or of the origin.
+    Copies share their row's weight, which leaves every cost as it is, and no lane fills up.
     """
     *columns, y, weights = frame.values
-    pieces = np.ones(len(y), np.int64)
-    for sizes in (np.abs(y), np.abs(y - theta @ columns).min(axis=0)):
-        losses = weights * sizes**frame.data.loss
-        pieces = np.maximum(pieces, np.ceil(2 * LANES * losses / (losses.sum() or 1))).astype(
-            np.int64
-        )
-    rows = np.append(np.arange(len(y)), np.repeat(np.arange(len(y)), pieces - 1))
-    values = frame.values[:, rows]
-    values[-1] /= pieces[rows]
-    return values
+    sizes = np.abs([y, np.abs(y - theta @ columns).min(axis=0)])
+    losses = weights * sizes**frame.data.loss
+    shares = losses / (losses.sum(axis=1, keepdims=True) + 1e-300)
+    rows = np.arange(len(y))
+    return np.append(rows, np.repeat(rows, (2 * LANES * shares.max(axis=0)).astype(int)))
 
 
 def aligned(shape: tuple[int, int], dtype: type) -> NDArray[Any]:

@@ -9,7 +9,7 @@ from hybridopt.core import Design, Loss
 from hybridopt.search.cells.driver import ModeCells, frame_for_modes
 from hybridopt.search.cells.handover import handover_width
 from hybridopt.search.cells.hyperplane import with_extents
-from hybridopt.search.cells.rows import ShortRows, short_rows
+from hybridopt.search.cells.rows import ShortRows, short_rows, with_copies
 from hybridopt.search.cells.store import Store, new_store
 from hybridopt.search.engine import Frame, Walker
 from hybridopt.search.engine import stack as st
@@ -46,10 +46,9 @@ class SiftedCells(ModeCells):
             frame = make_frame(design, modes, _ROOM * min(needed, 3.0))
         frame, extent = with_extents(replace(frame, fixed_cost=like.fixed_cost))
         super().__init__(search, frame)
-        self._rows, self._of_thread = (
-            short_rows(frame, extent, self.cutoff(), frame.from_design(modes)),
-            threading.local(),
-        )
+        self._ids = with_copies(frame, frame.from_design(modes))
+        self._rows = short_rows(frame, extent, self.cutoff(), self._ids)
+        self._of_thread = threading.local()
 
     def start(self) -> Walker:
         walker = super().start()
