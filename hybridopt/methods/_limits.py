@@ -1,8 +1,9 @@
 """What our own methods cannot take."""
 
+import math
 from collections.abc import Sequence
 
-from hybridopt.core import RefusedError
+from hybridopt.core import Design, RefusedError
 from hybridopt.fitting.standardise import KERNEL_LOSSES
 from hybridopt.problems import Problem, PWAProblem
 from hybridopt.search.engine.cells import MOST_COORDINATES
@@ -14,6 +15,7 @@ from hybridopt.tracking import Search
 LABELLED_KINDS = ("switching", "pwa", "saturated")
 
 _MOST_HINGE_COEFFICIENTS, _MOST_NODE_OPERATIONS = 100, 1e7
+_MOST_COUNTING_OPERATIONS = 2e8
 
 
 def other_kind(name: str, problem: Problem, kinds: Sequence[str] = LABELLED_KINDS) -> str | None:
@@ -46,6 +48,13 @@ def too_slow_for_covers(problem: Problem) -> str | None:
     if columns > MOST_COORDINATES and rows > 3 * columns:
         return f"{columns} columns are too many for the search for covers"
     return None
+
+
+def is_past_counting(design: Design) -> bool:
+    """Whether the rows split in so many ways that even counting them would outlast a time limit."""
+    width, rows = (design.gate or design.basis).matrix.shape
+    is_split = design.modes > 1 or design.epsilon < math.inf
+    return is_split and width > MOST_COORDINATES and rows * width**2 > _MOST_COUNTING_OPERATIONS
 
 
 def refuse_box(name: str, search: Search) -> None:

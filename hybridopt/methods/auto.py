@@ -9,7 +9,13 @@ from hybridopt.enumeration.driver import HOPELESS_OPERATIONS, operations
 from hybridopt.fitting.covers import begin_plain_cover
 from hybridopt.fitting.start import START_OPTIONS, begin
 from hybridopt.methods import _catalogue, bnb, cones, enumerate, segments
-from hybridopt.methods._limits import other_kind, too_slow_for_covers, too_slow_for_hinges, too_wide
+from hybridopt.methods._limits import (
+    is_past_counting,
+    other_kind,
+    too_slow_for_covers,
+    too_slow_for_hinges,
+    too_wide,
+)
 from hybridopt.problems import Problem
 from hybridopt.search.cover.driver import find_cover
 from hybridopt.search.engine.heuristics import quick_start
@@ -68,7 +74,7 @@ def _solve_wide(search: Search) -> None:
     if search.is_exact_fit:
         return
     search.budget.check_time()
-    if operations(search, design) >= HOPELESS_OPERATIONS:
+    if is_past_counting(design) or operations(search, design) >= HOPELESS_OPERATIONS:
         fit_without_proof(search, design, str(too_wide("a search", search.problem)))
         return
     quick_start(search)
