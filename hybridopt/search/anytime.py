@@ -42,8 +42,9 @@ def rising_bounds(tree: Tree, later: Callable[[], Tree] | None = None) -> list[A
     def passes() -> Generator[Activity, None, bool]:
         return (yield from rising_targets(later() if later else tree))
 
-    # The longer a search has run, the likelier it is that the bound is all that it will give.
-    rising = Paced(passes(), lambda seconds: min(max(seconds / 4, 1 / 10), 1 / 2))
+    # The longer a search has run, the likelier it is that the bound is all that it will give. Once
+    # the gap is small, a pass costs nearly as much as the proof.
+    rising = Paced(passes(), lambda seconds: max(min(seconds / 2, 4 * tree.search.gap, 1), 1 / 10))
     rising.delay = 100 * MILLISECOND + 2000 * len(tree.frame.design.y)
     if tree.frame.design.loss is not Loss.L2:
         return [rising]

@@ -27,6 +27,7 @@ LOOPS = [
     "search.cells.row_losses.worst_case",
     "search.cells.sieve._descend",
     "search.cells.sieve._merge",
+    "search.cells.stationary.stationary_bound",
     "search.cells.store._is_redundant",
     "search.cells.store._share_in_doubt",
     "search.cells.sweep._bin_ranges",

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 import hybridopt as ho
+from hybridopt.core import Affine
 from hybridopt.fitting.start import begin
 from hybridopt.search.cells import hyperplane, sifted, store
-from hybridopt.search.cells.driver import frame_for_modes
+from hybridopt.search.cells.driver import ModeCells, frame_for_modes
+from hybridopt.search.cells.stationary import stationary_bound
 from hybridopt.search.engine import Walk
 from tests import oracle
 from tests.proofs import rational
@@ -141,3 +143,35 @@ def test_columns_of_zeros_and_ones_do_not_stall_it(loss):
         problem = ho.SwitchingProblem(X[:, : 1 + seed % 2], y, loss=loss, intercept=seed < 6)
         truth = ho.solve(problem, "assign").objective
         oracle.check_proof(problem, sifted_alone(problem, node_limit=10**7), truth)
+
+
+@pytest.mark.parametrize("epsilon", [np.inf, 1.0])
+def test_the_precise_bound_is_below_the_optimum_in_any_cells_that_hold_it(epsilon):
+    tightest = 0.0
+    for seed in range(30):
+        problem, rng = noisy(seed, 20, 1, "l2"), np.random.default_rng(seed)
+        if epsilon < np.inf:
+            problem = ho.SaturatedProblem(problem.X, problem.y, epsilon=epsilon)
+        best, search = ho.solve(problem, "enumerate"), new_search(problem)
+        frame = frame_for_modes(search, begin(search))
+        tree, truth = ModeCells(search, frame), frame.from_user(best.objective)
+        theta = frame.from_design(frame.design.from_data(Affine(best.coef, best.intercept)))
+        modes = np.column_stack([-theta, np.ones(len(theta))])
+        sizes, doubtful = np.abs(modes @ frame.values[:-1]), rng.integers(frame.values.shape[1])
+        is_outlier = sizes.min(axis=0) > frame.data.epsilon
+        is_summed = (np.arange(sizes.shape[1]) >= doubtful) & ~is_outlier
+        spent = frame.values[-1, doubtful:][is_outlier[doubtful:]] @ np.full(
+            is_outlier[doubtful:].sum(), frame.data.epsilon**2
+        )
+        own = [
+            frame.values.compress(is_summed & (sizes.argmin(axis=0) == k), 1)
+            for k in range(len(modes))
+        ]
+        sums = np.vstack([frame.sums_between(np.array([0, v.shape[1]]), v) for v in own])
+        for width in (0.5, 0.05, 0.002):
+            lower = modes - width * rng.integers(2, size=modes.shape)  # the modes are corners
+            cells, scratch = np.hstack([lower, lower + width]), tree.start().scratch
+            rest = (frame.values, doubtful, cells, sums, tree._rules, frame.moment_error, scratch)
+            assert spent + stationary_bound(*rest) <= truth * (1 + 1e-9)
+            tightest = max(tightest, (spent + stationary_bound(*rest)) / truth)
+    assert tightest > 0.999

@@ -22,6 +22,7 @@ from hybridopt.search.cells.branching import (
 from hybridopt.search.cells.chords import share_rows
 from hybridopt.search.cells.rows import ShortRows
 from hybridopt.search.cells.sieve import sift
+from hybridopt.search.cells.stationary import stationary_bound
 from hybridopt.search.cells.store import Store
 from hybridopt.search.cells.sweep import sweep
 from hybridopt.search.engine import cell_state as cs
@@ -146,6 +147,10 @@ def search_mode_cells(
         node[st.ACTIVE] = retire(table, known, active)
         within_reach = bound + report[cs.DOUBTFUL_AT_CENTRE] - report[cs.DOUBTFUL_LEAST]
         if is_finite and rules.loss == L2 and within_reach >= cutoff:
+            cursor[st.WORK] += (50 + ambiguous * cells.shape[1] // 8) * len(units)
+            rest = stationary_bound(table.values, ambiguous, cells, sums, rules, 3 * error, scratch)
+            if costs[st.SPENT] + rest >= cutoff:
+                continue
             cursor[st.WORK] += (150 + ambiguous * cells.shape[1] // 2) * len(units)
             rest = costs[st.SPENT] + report[cs.DOUBTFUL_LEAST]
             rest += share_rows(table, ambiguous, cells, sums, rules, scratch)

@@ -32,8 +32,10 @@ from hybridopt.kernels.data import L2
 from hybridopt.kernels.intrinsics import short
 from hybridopt.search.cells.rows import BLUR, SHARE, SINGLE_EPS, ShortRows
 
-# Rows of the scratch `lanes`. SIZE is at most |a|, and SIZE less SWING is at most |z . w|.
-SIZE, SWING, IS_NEAR = range(3)
+# Rows of the scratch `lanes`. SIZE is at most |a|, and SIZE less SWING is at most |z . w|. OUTWARD
+# is how much |a| grows when v[-1] moves away from 0 to the cell's side. IS_NEAR comes later.
+SIZE, SWING, OUTWARD = range(3)
+IS_NEAR = OUTWARD
 
 
 @fused_loop
@@ -53,20 +55,32 @@ def measure(
             mid[i] = mid[i] + c0 * first + c1 * second
             swing[i] = swing[i] + r0 * abs(first) + r1 * abs(second)
     blur, long, radius = table[BLUR], table[rows.long], np.float32(unknown)
+    y, outward = table[len(centre) - 1], lanes[OUTWARD]
+    step = np.float32(radii[-1] * np.sign(centre[-1]))
     for i in range(len(mid)):
+        outward[i] = step * y[i] if mid[i] > 0 else -step * y[i]
         mid[i] = max(abs(mid[i]) - blur[i] - radius * abs(long[i]), 0)
 
 
 @summing_loop
 def worst_case(
-    rows: ShortRows, lanes: Singles2D, at_centre: float, at_worst: float, out: Shorts
+    rows: ShortRows,
+    lanes: Singles2D,
+    at_centre: float,
+    at_worst: float,
+    ratio: np.float32,
+    out: Shorts,
 ) -> tuple[float, float]:
-    """Returns what the rows might pay at the centre, beside other modes, and what is lost of it."""
-    sizes, swing, share = lanes[SIZE], lanes[SWING], rows.table[SHARE]
+    """Returns what the rows might pay at the centre, beside other modes, and what is lost of it.
+
+    A residual is least where |v[-1]| is largest or smallest, and `ratio` is at most their quotient.
+    """
+    sizes, swing, outward, share = lanes[SIZE], lanes[SWING], lanes[OUTWARD], rows.table[SHARE]
     central_scale, worst_scale = np.float32(at_centre), np.float32(at_worst)
     whole, lost = np.float32(1.0), np.float32(0.0)
     for i in range(len(out)):
         size, least = sizes[i], max(sizes[i] - swing[i], 0)
+        least = min(least + 2 * max(outward[i], 0), least * ratio)
         size, least = (size * size, least * least) if rows.data.loss == L2 else (size, least)
         out[i] = short(least * worst_scale)
         central = min(size * central_scale, share[i])

@@ -116,12 +116,8 @@ def _apply_a_rule(
     rows: ShortRows, store: Store, at: int, width: float, unknown: float
 ) -> tuple[float, float]:
     """Returns the penalty and the need. The choice of the rule is a matter of speed alone."""
-    out, lanes, loss, unit = (
-        store.losses[at],
-        store.lanes,
-        rows.data.loss,
-        store.cost[0] / rows.units,
-    )
+    out, lanes, loss = store.losses[at], store.lanes, rows.data.loss
+    unit = store.cost[0] / rows.units
     smallest, largest = scale_range(store.cells[at])
     at_centre = min(1.0 / ((0.5 * (smallest + largest)) ** loss * unit), LARGEST_SCALE)
     at_worst = min(1.0 / (largest**loss * unit), LARGEST_SCALE)
@@ -129,7 +125,8 @@ def _apply_a_rule(
         rules.stationary_squares(rows.table, lanes, np.float32(at_centre), out)
         penalty = at_centre * rules.largest_squares(rows, store.radii, lanes)
         return penalty, 1.3 * penalty
-    whole, lost = rules.worst_case(rows, lanes, at_centre, at_worst, out)
+    ratio = np.float32(min(largest / smallest, 1e6))
+    whole, lost = rules.worst_case(rows, lanes, at_centre, at_worst, ratio, out)
     if loss != L2 and smallest > 0.0 and unknown == 0.0:
         if width < rows.handover * (0.5 * (smallest + largest)) ** 2:
             return 0.0, 0.0
