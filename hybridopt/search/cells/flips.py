@@ -14,13 +14,13 @@ import numpy as np
 
 from hybridopt.core.types import Floats, Singles, Singles2D
 from hybridopt.kernels.compiler import hot_loop, kernel, summing_loop
-from hybridopt.search.cells.row_losses import SIZE, SWING
+from hybridopt.search.cells.row_losses import IS_NEAR, SIZE, SWING
 from hybridopt.search.cells.rows import BLUR, SINGLE_EPS, ShortRows
 
 MOST_HALVINGS = 10
 _MOST_ENTRIES = 1 << 20  # that the passes over the rows may read for one cell
 # Rows of the scratch `lanes`, after the measured cell's. The margins follow, one row a depth.
-_SIGN, _OWED, _MARGINS = range(SWING + 1, SWING + 4)
+_SIGN, _OWED, _MARGINS = range(IS_NEAR, IS_NEAR + 3)
 SCRATCH_ROWS = _MARGINS + MOST_HALVINGS + 1
 
 

@@ -33,9 +33,8 @@ from hybridopt.kernels.intrinsics import short
 from hybridopt.search.cells.rows import BLUR, SHARE, SINGLE_EPS, ShortRows
 
 # Rows of the scratch `lanes`. SIZE is at most |a|, and SIZE less SWING is at most |z . w|. OUTWARD
-# is how much |a| grows when v[-1] moves away from 0 to the cell's side. IS_NEAR comes later.
-SIZE, SWING, OUTWARD = range(3)
-IS_NEAR = OUTWARD
+# is how much |a| grows when v[-1] moves away from 0 to the cell's side.
+SIZE, SWING, OUTWARD, IS_NEAR = range(4)
 
 
 @fused_loop
