@@ -1,5 +1,6 @@
 """The store's inequality on any set of rows, and the sieve against independent answers."""
 
+import itertools
 from fractions import Fraction
 
 import numpy as np
@@ -39,10 +40,10 @@ def sifted_alone(problem, **settings):
     return run_alone(problem, lambda *state: Walk(sifted_tree(*state)), **settings)
 
 
-def cells_holding(tree, theta):
+def cells_holding(tree, theta, cutoff):
     """The integers and the penalty of each cell on the way to a mode, and the cost of one unit."""
     rows, kept = tree._sieve()
-    store.clear(rows, kept, rows.cost_at_origin / 3)
+    store.clear(rows, kept, cutoff)
     mode, size = np.append(-theta, 1.0), len(theta) + 1
     face = np.argmax(np.abs(mode) * (rows.extent == 1))
     mode, at = mode / mode[face], store.FIRST_FACE + face
@@ -75,9 +76,8 @@ def test_no_set_of_rows_costs_less_than_its_cells_say(monkeypatch, loss, rows, c
         if np.linalg.svd(Z[chosen])[1][-1] < 1e-9:
             continue
         fit = ho.solve(alone, "enumerate")
-        if fit.objective > tree._rows.cost_at_origin:
-            continue
-        for integers, penalty, unit in cells_holding(tree, fit.coef[0]):
+        cutoff = max(fit.objective, tree._rows.cost_at_origin / 3)
+        for integers, penalty, unit in cells_holding(tree, fit.coef[0], cutoff):
             bound = (integers[np.flatnonzero(np.isin(tree._ids, chosen))].sum() - penalty) * unit
             assert bound <= fit.objective * (1 + 1e-9)
             tightest = max(tightest, bound / fit.objective)
@@ -175,3 +175,40 @@ def test_the_precise_bound_is_below_the_optimum_in_any_cells_that_hold_it(epsilo
             assert spent + stationary_bound(*rest) <= truth * (1 + 1e-9)
             tightest = max(tightest, (spent + stationary_bound(*rest)) / truth)
     assert tightest > 0.999
+
+
+def test_a_steep_cell_charges_no_row_more_than_at_any_of_its_corners():
+    search, rng = new_search(noisy(1, 60, 1, "l2")), np.random.default_rng(0)
+    tree, checked = sifted_tree(search, begin(search)), 0
+    *z, weights = tree.frame.values
+    for _ in range(20):
+        rows, kept = tree._sieve()
+        store.clear(rows, kept, rows.cost_at_origin)
+        at = store.FIRST_FACE + rng.integers(2)
+        for _ in range(8):
+            at = store.add_halves(rows, kept, at) + rng.integers(2)
+            if kept.facts[at, store.PENALTY] == 0:
+                corners = np.array([*itertools.product(*kept.cells[at].reshape(2, -1).T)])
+                losses = weights * np.square(corners @ z) / (corners[:, -1:] ** 2 + 1e-100)
+                charged = np.bincount(tree._ids, kept.losses[at, : len(tree._ids)])
+                assert (charged * kept.cost[0] / rows.units <= losses.min(axis=0)).all()
+                checked += charged.any()
+    assert checked > 50
+
+
+@pytest.mark.parametrize("steep_in", ["x", "the dummy"])
+def test_the_cell_of_a_steep_mode_is_not_redundant(steep_in):
+    rng = np.random.default_rng(0)
+    x, y, dummy = rng.normal(size=60), rng.normal(size=60), np.arange(60) >= 48
+    if steep_in == "x":  # the mode has only rows where the dummy is 0
+        x, y[:10], chosen = np.r_[1e-5 * x[:10], 5 + x[10:]], x[:10], np.arange(10)
+    else:  # it has two more, and fits those badly
+        y[48:50], x[48:], chosen = (1e4 - 500, 1e4 + 500), x[:48].mean(), np.arange(50)
+    search = new_search(ho.SwitchingProblem(np.column_stack([x, dummy]), y))
+    tree = sifted_tree(search, begin(search))
+    *Z, y, _ = tree.frame.values[:, chosen]
+    theta, used = np.zeros(3), 2 if steep_in == "x" else 3
+    theta[:used] = np.linalg.lstsq(np.transpose(Z[:used]), y)[0]
+    cost = np.square(y - theta @ Z).sum()
+    assert np.abs(theta).max() > 30
+    assert min(penalty for _, penalty, _ in cells_holding(tree, theta, 1.1 * cost)) >= 0

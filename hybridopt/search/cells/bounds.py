@@ -219,7 +219,7 @@ def absorb(
 ) -> None:
     """Add the picked rows to `sums`. For loss l1, `scratch.sums` gets the watched ones too."""
     if rules.loss == L2:
-        add_rows(table.values, table.masks, picked, 0, scratch.blocks, sums)
+        add_rows(table.values, table.masks, picked, scratch.blocks, sums)
     elif rules.loss == L1:
         scratch.sums[:] = sums
         at_centre = _add_signed_rows(table, picked, cells, may_watch, sums, scratch.sums)

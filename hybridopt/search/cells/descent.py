@@ -2,7 +2,8 @@
 
 A node stands for the fits whose modes lie in its cells and give each retired row its label. Its
 bound adds the retired rows' least cost in the cells to each other row's own least loss. The
-children of a node cover it, up to changes that keep the cost.
+children of a node cover it, up to changes that keep the cost. The sieve and `stationary_bound`
+speak only of global minimisers, so a finished search bounds the optimum, not each node's own fits.
 """
 
 import numpy as np
@@ -120,8 +121,8 @@ def search_mode_cells(
                     continue
         if is_sifting and ambiguous <= _FEW_TO_SIFT:
             node[st.NEED] = node[st.CHILDREN] = 0
-        is_branched = node[st.CHILDREN] > 0
-        length = 0.0 if is_branched else cl.widest_side(cells, units, rules.reach, swept, 0, node)
+        is_branched = node[st.CHILDREN] > 0  # by the sieve
+        length = 0.0 if is_branched else cl.widest_side(cells, units, rules.reach, swept, node)
         if is_branched:
             pass
         elif (

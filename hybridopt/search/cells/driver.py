@@ -5,7 +5,7 @@ import statistics
 
 import numpy as np
 
-from hybridopt.core import Design
+from hybridopt.core import EPS, Design, Loss
 from hybridopt.kernels.data import Data
 from hybridopt.search.cells.descent import search_mode_cells
 from hybridopt.search.cells.remainder import Remainder
@@ -47,7 +47,8 @@ class ModeCells(Tree):
             loss=frame.data.loss,
             epsilon=frame.data.epsilon,
             entry_error=frame.entry_error,
-            moment_error=frame.moment_error,
+            # Under absolute loss, the rows are added up in one chain.
+            moment_error=frame.moment_error + EPS * len(design.y) * (design.loss is Loss.L1),
             few_rows=few_rows,
             min_size=0,
             closing=search.closing_fraction(),

@@ -7,6 +7,7 @@ saturated mode too, which is the least-squares fit of its inliers.
 from hybridopt.core.types import Floats, Floats2D
 from hybridopt.kernels.compiler import kernel, summing_loop
 from hybridopt.kernels.intrinsics import least
+from hybridopt.kernels.vectors import dot
 from hybridopt.search.engine.cell_state import Rules, Scratch
 from hybridopt.search.engine.cells import CHUNK, centre_and_radii, spans
 from hybridopt.search.engine.mode_sums import set_slack
@@ -44,8 +45,7 @@ def stationary_bound(
             scale = 1.0 / work[2 * k, size - 1] ** 2
             for i in range(count):
                 losses[i] = least(losses[i], (mid[i] * mid[i] - swing[i] * swing[i]) * scale)
-        for i in range(count):
-            total += w[i] * losses[i]
+        total += dot(losses, w)  # a chunk at a time, which keeps the chain of additions short
     return total
 
 

@@ -26,8 +26,6 @@ CHUNK = 256
 
 # Larger cells decide few rows whatever the data, so a lack of progress there means nothing.
 SMALL_SIDE = 0.25
-# After this many halvings with no row decided, look for a tie.
-PATIENCE = 3
 
 
 @kernel
@@ -63,9 +61,7 @@ def note_claims(unit: Ints, claims: int) -> None:
 
 
 @kernel
-def widest_side(
-    cells: Floats2D, units: Ints2D, reach: Floats, swept: int, parked_below: int, node: Ints
-) -> float:
+def widest_side(cells: Floats2D, units: Ints2D, reach: Floats, swept: int, node: Ints) -> float:
     """Note the unit and axis that leave most rows in doubt; return that side, inf if WHOLE.
 
     A side that is swept shrinks without halving, until it is about as long as all the others.
@@ -75,9 +71,7 @@ def widest_side(
         if units[k, CLAIMS] > 0 and units[k, FACE] == WHOLE:
             node[UNIT] = k
             return np.inf
-        # So few rows may well be on one hyperplane through the cell, which halving cannot help.
-        is_parked = units[k, CLAIMS] < parked_below and units[k, IDLE] >= PATIENCE
-        for j in range(0 if is_parked else len(reach)):
+        for j in range(len(reach)):
             doubt = side(cells[k], j) * reach[j] * units[k, CLAIMS]
             doubt /= 2.0 * len(reach) if j == swept else 1.0
             if doubt > best:
@@ -155,6 +149,7 @@ def pins_for(
 
 @kernel
 def dependent_on(A: Floats2D, offset: Floats, noise: float, rows: Ints) -> int:
+    """The same bits for a list of rows."""
     pins, tried = -1, 0
     while pins != 0 and tried < len(rows):
         tried = min(max(8 * tried, 2 * len(A)), len(rows))  # a few rows usually show full rank

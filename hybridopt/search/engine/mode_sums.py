@@ -7,16 +7,14 @@ import numpy as np
 from hybridopt.core.types import Floats, Floats2D, Ints
 from hybridopt.kernels.compiler import entry, inlined, kernel
 from hybridopt.kernels.moments import cost_at_least
-from hybridopt.search.engine.row_table import WATCHED, first_mode
+from hybridopt.search.engine.row_table import first_mode
 
 BLOCK = 1024
 
 
 @kernel
-def add_rows(
-    values: Floats2D, masks: Ints, picked: Ints, watched: int, work: Floats2D, sums: Floats2D
-) -> None:
-    """Add to each mode's sums the picked rows that have it, and whose WATCHED bit is `watched`.
+def add_rows(values: Floats2D, masks: Ints, picked: Ints, work: Floats2D, sums: Floats2D) -> None:
+    """Add to each mode's sums the picked rows that have it.
 
     `sums` has a moment vector a mode, one spare entry, and the number of rows. `work` is scratch
     with a row more. Adding in blocks keeps the chains of additions, and so their error, short.
@@ -27,7 +25,7 @@ def add_rows(
         work[:modes] = 0.0
         for i in picked[first : first + BLOCK]:
             k = first_mode(masks[i])
-            if k < modes and masks[i] & WATCHED == watched:
+            if k < modes:
                 target, at, weight = work[k], 0, values[size, np.uint64(i)]
                 for j in range(size):
                     row[j] = values[j, np.uint64(i)]
@@ -49,7 +47,7 @@ def sum_runs(values: Floats2D, edges: Ints, sums: Floats2D) -> None:
     work = np.empty((2, sums.shape[1]))
     for run in range(len(sums)):
         rows = picked[edges[run] : edges[run + 1]]
-        add_rows(values, masks, rows, 0, work, sums[run : run + 1])
+        add_rows(values, masks, rows, work, sums[run : run + 1])
 
 
 @inlined

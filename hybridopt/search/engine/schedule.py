@@ -50,13 +50,8 @@ class Until(Activity):
         return self._condition()
 
 
-class Steps(Activity):
-    """The activities that a generator yields, in turn. It returns whether they were conclusive."""
-
-    def __init__(self, steps: Generator[Activity, None, bool]) -> None:
-        self._steps = steps
-        self._current: Activity = Until(lambda: True)
-        self._verdict: bool | None = None
+class _Judged(Activity):
+    _verdict: bool | None = None  # whether it was conclusive, once it is finished
 
     @property
     def is_finished(self) -> bool:
@@ -65,6 +60,14 @@ class Steps(Activity):
     @property
     def is_conclusive(self) -> bool:
         return bool(self._verdict)
+
+
+class Steps(_Judged):
+    """The activities that a generator yields, in turn. It returns whether they were conclusive."""
+
+    def __init__(self, steps: Generator[Activity, None, bool]) -> None:
+        self._steps = steps
+        self._current: Activity = Until(lambda: True)
 
     @property
     def is_waiting(self) -> bool:
@@ -83,20 +86,11 @@ class Steps(Activity):
             return None
 
 
-class SideBySide(Activity):
+class SideBySide(_Judged):
     """Activities that must all be conclusive. One more is begun whenever a thread has no work."""
 
     def __init__(self, activities: Iterator[Activity]) -> None:
         self._waiting, self._begun = activities, list[Activity]()
-        self._verdict: bool | None = None
-
-    @property
-    def is_finished(self) -> bool:
-        return self._verdict is not None
-
-    @property
-    def is_conclusive(self) -> bool:
-        return bool(self._verdict)
 
     def claim(self, work: int) -> Job | None:
         for activity in itertools.chain(self._begun.copy(), self._begin()):

@@ -114,7 +114,7 @@ def search_gates(
         node, costs, sums = stack.marks[depth], stack.costs[depth], stack.sums[depth]
         if node[st.KIND] == st.ROW:
             count = _pick_twins(rules.gate.A, duels.scales, table, node[st.ACTIVE], option)
-            add_rows(table.values, table.masks, table.picked[:count], 0, scratch.blocks, sums)
+            add_rows(table.values, table.masks, table.picked[:count], scratch.blocks, sums)
             node[st.ACTIVE] = retire(table, count, node[st.ACTIVE])
         active = node[st.ACTIVE]
         cursor[st.WORK] += 500 * modes + 5 * active
@@ -129,7 +129,7 @@ def search_gates(
         if rules.min_size > 0 and not can_fill(table.masks[:active], sums, rules.min_size):
             continue
         known = pick_known(table.masks, active, table.picked)
-        add_rows(table.values, table.masks, table.picked[:known], 0, scratch.blocks, sums)
+        add_rows(table.values, table.masks, table.picked[:known], scratch.blocks, sums)
         error = rules.moment_error + 2 * depth * EPS
         bound, spent = bound_of_node(
             data, table, active, active - known, sums, error, cutoff, bounding
