@@ -17,6 +17,7 @@ from hybridopt.search.localise.anchor import Anchor
 from hybridopt.search.localise.contraction import contract, region_around
 from hybridopt.search.localise.driver import localising
 from hybridopt.search.localise.gains import Pairs, bound_gains
+from hybridopt.search.localise.narrowing import ball
 from hybridopt.search.localise.stand_ins import stand_ins_for
 from tests import oracle
 from tests.cases import planted
@@ -54,7 +55,7 @@ def test_contraction_never_loses_a_better_fit(modes):
         region = region_around(anchor)
         if np.linalg.norm(np.einsum("kjm,km->kj", region.root, optimum - theta)) > region.radius:
             continue
-        remainder = contract(anchor, region, anchor.cost)
+        remainder = contract(anchor, ball(anchor, 1.002 * region.radius**2), anchor.cost)
         assert remainder.bound <= least
         assert (remainder.lower <= optimum).all()
         assert (optimum <= remainder.upper).all()
