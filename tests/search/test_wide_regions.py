@@ -88,7 +88,7 @@ def test_a_region_confines_only_if_no_better_fit_lies_just_outside(modes, column
     anchor, _ = spread_out(modes, columns, noise=1.0)
     assert one_mode.confines(anchor, 20 * anchor.cost, anchor.cost, 16, np.inf)
     assert not one_mode.confines(anchor, 20 * anchor.cost, anchor.cost, 16, work=0.0)
-    for square in anchor.cost * np.array([0.1, 0.5, 2.0]):
+    for square in anchor.cost * np.array([0.1, 0.5, 2.0, 4.0, 8.0, 16.0]):
         theta = anchor.theta.copy()
         theta[0, 0] += np.sqrt(1.2 * square / modes / anchor.metric[0, 0])
         assert not one_mode.confines(anchor, square, 1.001 * cost(anchor, theta), 16, np.inf)
@@ -102,14 +102,11 @@ def test_a_region_does_not_confine_if_a_mode_can_be_spared():
     assert not one_mode._needs_every_mode(anchor, 0.2 * cutoff, 0.5 * cutoff)
 
 
-def test_no_region_confines_a_fit_that_pairs_off_badly():
-    """Both modes are near one of the anchor's, and the other's rows are too light to forbid it."""
-    x, slopes = np.ones(400), np.tile([0.0, 30.0], 200)
-    y = slopes + np.repeat([-1.0, 1.0], 200) * (slopes == 0)
-    problem = ho.SwitchingProblem(x, y, weights=np.where(slopes, 1e-3, 1.0), intercept=False)
-    anchor = anchored(problem, [[0.0], [30.0]])
-    assert cost(anchor, anchored(problem, [[-1.0], [1.0]]).theta) < anchor.cost
-    assert not one_mode.confines(anchor, 20 * anchor.cost, anchor.cost, 16, np.inf)
+def test_nothing_is_proved_if_one_mode_can_be_near_two_of_the_anchors():
+    anchor, _ = spread_out(2, 1, noise=1.0)
+    apart = anchor.metric.trace() * np.ptp(anchor.theta) ** 2
+    assert one_mode.confines(anchor, 0.1 * apart, anchor.cost, 16, np.inf)
+    assert not one_mode.confines(anchor, 2 * apart, anchor.cost, 16, np.inf)
 
 
 @pytest.mark.parametrize("columns", [1, 3])
