@@ -27,8 +27,8 @@ class Anchor:
         self.search, self.frame, self.theta = search, frame, theta
         (modes, p), rows = theta.shape, frame.values.shape[1]
         self.labels = np.empty(rows, np.int16)
-        sums = sum(for_each(search, self._sums, row_parts(rows, modes * (10 + p * p / 8))))
-        assert isinstance(sums, np.ndarray)
+        parts = row_parts(rows, modes * (10 + p * p / 8))
+        sums = sum(for_each(search, self._sums, parts), np.zeros((modes, p + 2, p + 1)))
         self.grams, self.counts = sums[:, :-1], sums[:, -1, 0]
         self.cost = float(sums[:, p, p].sum())
         self.separation = min(total / max(count, 1) for count, total in sums[:, -1, :2].tolist())

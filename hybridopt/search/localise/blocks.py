@@ -58,7 +58,7 @@ class Outside:
         charge = stand_ins[:, -1, 0].sum() * anchor.separation / (noise * len(anchor.theta) ** 2)
         helps = charge * self._slack >= _LEAST_CHARGE and _ways(anchor) >= _FEWEST_WAYS
         self._in_blocks = stand_ins if helps else stand_ins[:0]
-        relief = 1 + helps * (charge * self._slack / _LEAST_CHARGE) ** 2
+        relief = 1 + min(10 * charge * self._slack, 1e3) ** 2 if helps else 1.0
         self.work_of_blocks = rows * (500 + 12 * _ways(anchor) / relief)  # roughly
 
     def by_stand_ins(self) -> Proof:
