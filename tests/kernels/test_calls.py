@@ -12,7 +12,7 @@ import pytest
 import hybridopt as ho
 from hybridopt.core import clock
 from hybridopt.kernels.compiler import native
-from hybridopt.kernels.elimination import mark_independent
+from hybridopt.kernels.scaling import scale_target
 
 SCALE = """
     @kernel
@@ -228,7 +228,7 @@ def test_an_interrupted_compilation_gives_a_result_and_spoils_nothing(tmp_path, 
     problem = ho.SwitchingProblem(np.arange(8.0), np.arange(8.0) % 3)
     with monkeypatch.context() as patch:
         patch.setenv("HYBRIDOPT_CACHE_DIR", str(tmp_path))
-        patch.setattr(mark_independent, "_loaded", None)
+        patch.setattr(scale_target, "_loaded", None)
         patch.setattr(native, "object_code", interrupt)
         assert ho.solve(problem).status == "interrupted"
     assert not list(tmp_path.iterdir())

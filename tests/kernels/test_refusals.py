@@ -44,7 +44,7 @@ BODIES = [
     ("a, b, c = m.shape  # here", "cannot assign"),
     ("for a in (1, 0.5):  # here\n    pass", "one type"),
     ("for a in range():  # here\n    pass", "cannot call range"),
-    ("y = np.empty(n, np.float32)  # here", "not supported"),
+    ("y = np.empty(n, np.float16)  # here", "not supported"),
     ("y = np.empty(n, dtype=np.int64)  # here", "not supported"),
     ("return min(n)  # here", "number of arguments"),
     ("return first(m)  # here", "expected 1-D float64 array, not 2-D"),
