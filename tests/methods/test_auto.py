@@ -3,9 +3,12 @@ import pytest
 
 import hybridopt as ho
 from hybridopt.search import portfolio
+from hybridopt.search.engine import Walk
 from hybridopt.search.engine.restarts import Restarts
+from hybridopt.search.engine.schedule import MILLISECOND, weighted
 from tests.cases import planted
 from tests.oracle import check_proof
+from tests.search.harness import cell_tree
 
 
 @pytest.mark.parametrize("box", [1.0, 50.0])
@@ -33,6 +36,17 @@ def test_enumeration_takes_over_where_it_is_cheaper(monkeypatch):
     monkeypatch.setattr(portfolio, "best_guess", lambda *given: [Restarts(*given)])
     check_proof(problem, ho.solve(problem, threads=1), truth)
     assert len(calls) == 1
+
+
+def test_enumeration_waits_while_a_search_has_yet_to_begin(monkeypatch):
+    """Early in a solve, every activity may still be within its delay."""
+
+    def late_search(search, design):
+        return [weighted(Walk(cell_tree(search, design)), 1.0, 50 * MILLISECOND)]
+
+    monkeypatch.setattr(portfolio, "best_guess", late_search)
+    monkeypatch.setattr(portfolio, "enumerate_labelings", lambda _: pytest.fail("too early"))
+    assert ho.solve(planted("switching", 60, 2, noise=1.0), threads=1).status == "optimal"
 
 
 def test_a_start_from_a_sample_changes_nothing_but_the_time():

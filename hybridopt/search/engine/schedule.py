@@ -24,6 +24,7 @@ SERIAL_WORK = 5 * MILLISECOND
 class Activity:
     share = 1.0  # of the work, relative to the other activities
     delay = 0.0  # it starts once this much work has been done, or nothing else can
+    may_start_early = True  # if not, it waits for its delay even then
 
     @property
     def is_finished(self) -> bool:
@@ -218,8 +219,8 @@ class _Schedule:
             self._search.budget.check_limits()
             if self._work > 1e3 * MILLISECOND * self._search.settings.work_limit:
                 raise LimitReached(Status.TIME_LIMIT)
-            if activity.delay > self._work and self._running > 0:
-                break
+            if activity.delay > self._work and (self._running > 0 or not activity.may_start_early):
+                continue
             if not activity.is_finished and (job := activity.claim(work)):
                 # One that waits must not save up turns, or it would then shut the others out.
                 passed_over += [a for a in self._turns if a.delay > self._work]

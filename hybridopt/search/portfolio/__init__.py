@@ -37,7 +37,7 @@ class _EnumerationIsDue(Activity):
     With heavy ties there are few distinct rows, which suits enumeration and not cells.
     """
 
-    delay = 100 * MILLISECOND
+    delay, may_start_early = 100 * MILLISECOND, False
 
     def __init__(self, search: Search, design: Design) -> None:
         self._operations = functools.partial(operations, search, design)

@@ -22,7 +22,7 @@ from hybridopt.search.portfolio.trees import (
 from hybridopt.tracking import Search
 
 _MOST_ROWS_FOR_LONG_SHOTS = 100_000  # each would hold copies of the rows
-_MOST_ROWS_TRIED, _OPENING = 3000, 0.5 * MILLISECOND
+_MOST_ROWS_TRIED, _OPENING = 3000, 2 * MILLISECOND
 
 
 def activities(search: Search, design: Design) -> list[Activity]:
