@@ -58,12 +58,10 @@ def test_rows_on_as_many_hyperplanes_as_modes_have_no_stand_ins(seed):
     assert len(stand_ins_for(anchored(*lines(X, 2, rng.normal(size=200), rng)))) == 0
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_proofs_from_any_pair_of_slopes_agree_with_exact_brute_force(seed, monkeypatch):
-    """Three tight bundles of rows give two modes several local optima, each with stand-ins."""
-    rng, proofs, attempt = np.random.default_rng(seed), [], blocks.Outside.by_stand_ins
-    monkeypatch.setattr(blocks.Outside, "by_stand_ins", lambda o: proofs.append(1) or attempt(o))
-    slopes = np.array([0.0, rng.choice([0.25, 1.0, 1.5]), 40.0])
+def check_proofs_from_every_pair_of_slopes(seed, second_slopes):
+    """Three tight bundles of rows give two modes several local optima."""
+    rng = np.random.default_rng(seed)
+    slopes = np.array([0.0, rng.choice(second_slopes), 40.0])
     x = rng.integers(2, 5, 10).astype(float)
     y = slopes[[0, 0, 0, 1, 1, 2, 2, 2, 2, 2]] * x + rng.integers(-8, 9, 10) / 8
     problem = ho.SwitchingProblem(x, y, intercept=False)
@@ -77,6 +75,13 @@ def test_proofs_from_any_pair_of_slopes_agree_with_exact_brute_force(seed, monke
         result = run_alone(problem, from_pair, node_limit=10**5)
         assert result.lower_bound <= truth
         assert result.status != "optimal" or result.objective <= truth * (1 + 2e-6)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_proofs_from_any_pair_of_slopes_agree_with_exact_brute_force(seed, monkeypatch):
+    proofs, attempt = [], blocks.Outside.by_stand_ins
+    monkeypatch.setattr(blocks.Outside, "by_stand_ins", lambda o: proofs.append(1) or attempt(o))
+    check_proofs_from_every_pair_of_slopes(seed, [0.25, 1.0, 1.5])
     assert proofs
 
 

@@ -1,21 +1,14 @@
 """Narrowing a wide region by lower weights, and confining fits to it one mode at a time."""
 
-import itertools
-
 import numpy as np
 import pytest
 
 import hybridopt as ho
-from hybridopt.core import Affine
 from hybridopt.search.localise import blocks, driver, grid, narrowing, one_mode
 from hybridopt.search.localise.savings import Savings
 from tests import oracle
 from tests.cases import planted
-from tests.proofs import rational
-from tests.proofs.hurtful import of_problem
-from tests.search.harness import run_alone
-from tests.search.test_localisation import localise_from
-from tests.search.test_stand_ins import anchored, lines
+from tests.search.test_stand_ins import anchored, check_proofs_from_every_pair_of_slopes, lines
 
 
 def spread_out(modes, columns, rows=1500, noise=2.0):
@@ -180,23 +173,8 @@ def always_wide(monkeypatch):
 
 
 def test_proofs_from_any_pair_of_slopes_agree_with_exact_brute_force(always_wide):
-    """Three bundles of tied rows give two modes several local optima."""
     for seed in range(12):
-        rng = np.random.default_rng(seed)
-        slopes = np.array([0.0, rng.choice([0.25, 1.0, 6.0]), 40.0])
-        x = rng.integers(2, 5, 10).astype(float)
-        y = slopes[[0, 0, 0, 1, 1, 2, 2, 2, 2, 2]] * x + rng.integers(-8, 9, 10) / 8
-        problem = ho.SwitchingProblem(x, y, intercept=False)
-        truth = rational.optimum(of_problem(problem))
-        for pair in itertools.combinations(slopes, 2):
-
-            def from_pair(search, design, pair=pair):
-                theta = design.from_data(Affine(np.array(pair)[:, None], np.zeros(2)))
-                return localise_from(theta, search, design)
-
-            result = run_alone(problem, from_pair, node_limit=10**5)
-            assert result.lower_bound <= truth
-            assert result.status != "optimal" or result.objective <= truth * (1 + 2e-6)
+        check_proofs_from_every_pair_of_slopes(seed, [0.25, 1.0, 6.0])
     assert sum(always_wide) > 5
 
 
