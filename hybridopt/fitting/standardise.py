@@ -29,6 +29,7 @@ def make_design(
     A caller's box, of `radius` in the data's units, stays a box only under scaling, so then
     nothing is centred or dropped. The units of y and of the cost are the same either way.
     """
+    check_time()
     X, y, weights = problem.X, problem.y, problem.weights
     counted = np.count_nonzero(weights)
     takes_all = counted == len(y) or (problem._gate and step == 1)
@@ -37,6 +38,7 @@ def make_design(
         X, y, weights = X[rows], y[rows], weights[rows]
     every_column = np.arange(X.shape[1])
     basis = _make_basis(X, every_column, problem.intercept, radius is None, check_time)
+    check_time()
     target = np.empty(len(y))
     y_centre, y_scale, y_offset = scale_target(y, problem.intercept and radius is None, target)
     limit = np.array([np.inf] * len(basis.matrix))

@@ -19,6 +19,8 @@ from hybridopt.search.engine.schedule import (
 )
 from hybridopt.tracking import Search
 
+_MOST_ROWS_GROUPED = 200_000  # at a time, since a time limit cannot stop their sorting
+
 
 class Paced(Steps):
     """Steps whose share is a function of the seconds of work that they have had."""
@@ -71,17 +73,29 @@ def growing_groups(search: Search, frame: Frame) -> Generator[Activity, None, bo
 
     Small groups are quick to solve in any dimension. A gate is ignored, which only lowers them.
     """
-    ranked, size = np.argsort(frame.values[-2]), frame.design.modes * len(frame.origin)
-    while (count := len(ranked) // (size := size + 1 + size // 8)) > 1:
-        if not math.isfinite(cutoff := frame.from_user(search.cutoff())):
-            break
-        thresholds = np.full(count, 2 * cutoff / count)
-        tree = Assignments(search, frame, blocks=(*deal(ranked, count), thresholds))
-        # One walker, because the kernel writes to the thresholds.
-        yield Walk(tree, walkers=1, on_progress=functools.partial(_prove_sum, tree, thresholds))
+    y, size = frame.values[-2], frame.design.modes * len(frame.origin)
+    batches = len(y) // _MOST_ROWS_GROUPED + 1
+    while (count := len(y) // batches // (size := size + 1 + size // 8)) > 1:
+        earlier: list[float] = []  # what the other batches have proved at this size
+        for at in range(batches):
+            if not math.isfinite(cutoff := frame.from_user(search.cutoff())):
+                return False
+            ranked = at + batches * np.argsort(y[at::batches])
+            thresholds = np.full(count, 2 * cutoff / (count * batches))
+            tree = Assignments(search, frame, blocks=(*deal(ranked, count), thresholds))
+            prove = functools.partial(_prove_sum, tree, thresholds, math.fsum(earlier))
+            # One walker, because the kernel writes to the thresholds.
+            yield (walk := Walk(tree, walkers=1, on_progress=prove))
+            earlier.append(_finished_sum(thresholds, walk))
     return False
 
 
-def _prove_sum(tree: Tree, thresholds: Floats, walk: Walk) -> None:
-    total = thresholds[walk.finished_roots(len(thresholds))].sum() * (1 - len(thresholds) * EPS)
-    tree.search.prove(tree.frame.as_bound(float(total), "the optima of disjoint groups of rows"))
+def _finished_sum(thresholds: Floats, walk: Walk) -> float:
+    """Lowered for its own rounding, and for that of adding it to other such sums."""
+    total = thresholds[walk.finished_roots(len(thresholds))].sum()
+    return float(total * (1 - (len(thresholds) + 2) * EPS))
+
+
+def _prove_sum(tree: Tree, thresholds: Floats, earlier: float, walk: Walk) -> None:
+    total = earlier + _finished_sum(thresholds, walk)
+    tree.search.prove(tree.frame.as_bound(total, "the optima of disjoint groups of rows"))

@@ -8,8 +8,9 @@ import pytest
 import hybridopt as ho
 from hybridopt.fitting.start import begin
 from hybridopt.search import anytime
-from hybridopt.search.engine import schedule, walk
+from hybridopt.search.engine import parts, schedule, walk
 from hybridopt.search.engine.frame import make_frame
+from hybridopt.tracking import LimitReached
 from tests import oracle
 from tests.cases import SHAPES, planted, rough
 from tests.search.harness import cell_tree, new_search, run_alone
@@ -24,7 +25,7 @@ def eager_threads(monkeypatch):
     monkeypatch.setattr(schedule, "_LONGEST_SLICE", 3000)
     monkeypatch.setattr("hybridopt.search.gates.driver.GateCells.collecting_work", 0)
     splits, split = [], walk.split
-    monkeypatch.setattr(walk, "split", lambda walker: splits.append(1) or split(walker))
+    monkeypatch.setattr(walk, "split", lambda *given: splits.append(1) or split(*given))
     return splits
 
 
@@ -69,8 +70,10 @@ def test_passes_with_rising_targets_prove_ever_more(kind):
     assert 0.99 * truth < result.lower_bound <= truth
 
 
+@pytest.mark.parametrize("at_a_time", [1000, 25])
 @pytest.mark.parametrize("kind", ["switching", "pwa", "saturated"])
-def test_groups_of_rows_give_a_valid_bound(kind):
+def test_groups_of_rows_give_a_valid_bound(kind, at_a_time, monkeypatch):
+    monkeypatch.setattr(anytime, "_MOST_ROWS_GROUPED", at_a_time)
     shares = []
     for seed in range(12):
         problem = rough(kind, "l2", seed, rows=40)
@@ -80,6 +83,44 @@ def test_groups_of_rows_give_a_valid_bound(kind):
         assert search.lower_bound <= best.objective * (1 + 1e-9)
         shares.append(search.lower_bound / (best.objective + 1e-9))
     assert sum(share > 0.2 for share in shares) >= 3
+
+
+def test_batches_of_groups_add_up_and_share_no_row(monkeypatch):
+    """If only every third row is noisy, one batch has nearly all of the cost."""
+    monkeypatch.setattr(anytime, "_MOST_ROWS_GROUPED", 101)
+    rng = np.random.default_rng(0)
+    for noise, least in ((np.ones(300), 0.5), (np.arange(300) % 3 == 0, 0.2)):
+        problem = ho.SwitchingProblem(rng.normal(size=300), noise * rng.normal(size=300), modes=1)
+        result = run_alone(
+            problem, lambda s, design: schedule.Steps(anytime.growing_groups(s, make_frame(design)))
+        )
+        assert least * result.objective < result.lower_bound < result.objective
+
+
+@pytest.mark.parametrize("kind", ["switching", "pwa"])
+def test_a_walk_that_is_stopped_while_it_copies_the_rows_proves_nothing(kind, monkeypatch):
+    """Another thread may look at it before the limit has ended the search."""
+    monkeypatch.setattr(parts, "_WORK_A_PART", 1.0)
+    search = new_search(planted(kind, 1000, 2))
+    stopped = walk.Walk(cell_tree(search, begin(search)))
+    monkeypatch.setattr(search.budget, "_seconds", 0.0)
+    with pytest.raises(LimitReached):
+        stopped.claim(1000)
+    assert not stopped.walkers
+    assert not stopped.is_finished
+    assert stopped.bound == 0
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_frames_and_copies_are_the_same_in_parts(threads, monkeypatch):
+    search = new_search(planted("switching", 1000, 3), threads=threads)
+    design, order = begin(search), np.random.default_rng(0).permutation(1000)[:900]
+    values = make_frame(design).values
+    monkeypatch.setattr(parts, "_WORK_A_PART", 1.0)
+    assert np.allclose(make_frame(design).values, values, rtol=0, atol=1e-13)
+    assert np.array_equal(parts.copy_of_rows(search, values), values)
+    assert np.array_equal(parts.copy_of_rows(search, values, order), values[:, order])
+    assert np.array_equal(parts.copy_of_rows(search, order), order)
 
 
 def test_an_unfinished_search_reports_a_bound():

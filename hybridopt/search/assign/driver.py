@@ -12,6 +12,7 @@ from hybridopt.search.assign.factors import COUNT
 from hybridopt.search.engine import REPORTED, Frame, Tree, Walker, new_walker
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.heuristics import best_modes, offer_polished
+from hybridopt.search.engine.parts import copy_of_rows
 from hybridopt.tracking import Search
 
 _MOST_ROWS_SORTED = 200_000
@@ -43,9 +44,9 @@ class Assignments(Tree):
         modes, size = frame.design.modes, len(frame.values) - 1
         if order is None:
             theta = frame.from_design(best_modes(self.search, frame.design))
-            order = by_what_they_tell(frame, theta)
+            order = by_what_they_tell(self.search, frame, theta)
         walker = new_walker(
-            frame.values.take(order, axis=1),
+            copy_of_rows(self.search, frame.values, order),
             modes,
             p=size - 1,
             units=modes,
@@ -77,7 +78,7 @@ class Assignments(Tree):
         return math.inf
 
 
-def by_what_they_tell(frame: Frame, theta: Floats) -> Ints:
+def by_what_they_tell(search: Search, frame: Frame, theta: Floats) -> Ints:
     """The rows, with those last that are farthest from the modes that do not hold them.
 
     Such a row forces its label soonest. Only the best of many rows are worth sorting.
@@ -86,9 +87,12 @@ def by_what_they_tell(frame: Frame, theta: Floats) -> Ints:
     row_costs(frame.values, theta, costs, tells)
     if len(tells) <= _MOST_ROWS_SORTED:
         return tells.argsort()
+    search.budget.check_time()
     is_best = tells > np.quantile(tells[:: len(tells) // 1000], 0.9)
     best = np.flatnonzero(is_best)
-    return np.concatenate([np.flatnonzero(~is_best), best[np.argsort(tells[best])]])
+    best = best[np.argsort(tells[best])]
+    search.budget.check_time()
+    return np.concatenate([np.flatnonzero(~is_best), best])
 
 
 def deal(ranked: Ints, count: int) -> tuple[Ints, Ints]:

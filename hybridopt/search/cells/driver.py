@@ -16,6 +16,7 @@ from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.cells import FACE, MOST_COORDINATES
 from hybridopt.search.engine.frame import make_frame, typical_size
 from hybridopt.search.engine.heuristics import best_modes, offer_polished
+from hybridopt.search.engine.parts import copy_of_rows
 from hybridopt.tracking import Search
 
 # For a search that does not sift. It reads only the extents.
@@ -28,7 +29,7 @@ _NO_STORE = new_store(_NO_ROWS, 0, 0)
 def frame_for_modes(search: Search, design: Design) -> Frame:
     """Bounds are tightest in the central cell, so it should hold any likely switching mode."""
     room = 8.0 if math.isinf(design.epsilon) else 1.0
-    return make_frame(design, best_modes(search, design), room)
+    return make_frame(design, best_modes(search, design), room, search.budget.check_time)
 
 
 class ModeCells(Tree):
@@ -61,7 +62,7 @@ class ModeCells(Tree):
     def start(self) -> Walker:
         modes, size = self._rules.guide.shape
         walker = new_walker(
-            self.frame.values.copy(),
+            copy_of_rows(self.search, self.frame.values),
             modes,
             p=size - 1,
             units=modes,

@@ -1,6 +1,7 @@
 """Coordinates in which cells are as round as they can be: whitened columns, and y about a fit."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.kernels.data import Data
 from hybridopt.kernels.triangles import divide
 from hybridopt.search.engine.mode_sums import BLOCK, sum_runs
+from hybridopt.search.engine.parts import row_parts
 from hybridopt.search.engine.placing import capped_mean, fill_frame, place, whiten
 from hybridopt.tracking import Bound
 
@@ -100,7 +102,12 @@ def typical_size(values: Floats) -> float:
     return capped_mean(np.abs(values))
 
 
-def make_frame(design: Design, modes: Floats | None = None, room: float = 1.0) -> Frame:
+def make_frame(
+    design: Design,
+    modes: Floats | None = None,
+    room: float = 1.0,
+    check_time: Callable[[], None] = lambda: None,
+) -> Frame:
     """Coefficients of size 1 move a fit by `room` typical residuals of a central mode.
 
     That is the least-squares fit, unless gross errors pull it away from one of `modes`. A saturated
@@ -116,7 +123,10 @@ def make_frame(design: Design, modes: Floats | None = None, room: float = 1.0) -
     modes = np.empty((0, p)) if modes is None else np.ascontiguousarray(modes)
     place(data, A.dot(y), modes, room, mixing, inverse, origin)
     values = np.empty((p + 2, n))
-    fill_frame(data, mixing, origin, values)
+    for part in row_parts(n, p * (10 + p / 4)):
+        if part.start > 0:
+            check_time()
+        fill_frame(data, mixing, origin, part.start, part.stop, values)
     entry_error = entry_error_of(mixing, inverse, _norm(origin))
     return Frame(design, data, values, mixing, origin, entry_error, fixed_cost)
 

@@ -81,15 +81,17 @@ def place(
 
 
 @entry
-def fill_frame(data: Data, mixing: Floats2D, origin: Floats, values: Floats2D) -> None:
+def fill_frame(
+    data: Data, mixing: Floats2D, origin: Floats, first: int, last: int, values: Floats2D
+) -> None:
     """The mixed columns, y less the origin's fit, and the weights, in runs that fit the cache."""
-    p, rows = data.A.shape
-    for start in range(0, rows, _RUN):
-        stop = min(start + _RUN, rows)
+    p = len(origin)
+    for start in range(first, last, _RUN):
+        stop = min(start + _RUN, last)
         for j in range(p + 1):
             column = values[j, start:stop]
             column[:] = 0.0
             for m in range(min(j + 1, p)):
                 add_scaled(column, mixing[j, m] if j < p else -origin[m], data.A[m, start:])
         add_scaled(values[p, start:stop], 1.0, data.y[start:])
-    values[p + 1] = data.w
+    values[p + 1, first:last] = data.w[first:last]

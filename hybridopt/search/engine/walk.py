@@ -138,8 +138,9 @@ class Walk(Activity):
 
     def claim(self, work: int) -> Job | None:
         if not self._has_started:
-            self._has_started = True
             self._add(self._tree.start())
+            self._has_started = True  # only now, or a start that is stopped would look complete
+            self._search.budget.check_time()
         if not self._idle:
             return None
         walker, cutoff = self._idle.pop(), min(self._target, self._tree.cutoff())
@@ -176,7 +177,7 @@ class Walk(Activity):
             if outcome == st.FULL:
                 self._make_room(walker)
             wants_help = len(self.walkers) < self._most_walkers and self.work > SERIAL_WORK
-            if wants_help and (part := split(walker)) is not None:
+            if wants_help and (part := split(self._search, walker)) is not None:
                 self._add(part)
                 self._shares.note_split(walker, part)
             note_position(walker)

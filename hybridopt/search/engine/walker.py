@@ -11,8 +11,10 @@ from hybridopt.core import Floats, Ints
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.cell_state import Scratch
 from hybridopt.search.engine.cells import CHUNK, CLAIMS, FACE, WHOLE
+from hybridopt.search.engine.parts import copy_of_rows
 from hybridopt.search.engine.row_table import NEVER_BANNED, RowTable
 from hybridopt.search.engine.stack import Stack
+from hybridopt.tracking import Search
 
 # What is left of a walker's part: the path to its node, and the order and state of the rows. It
 # holds neither the data nor any object, so `numpy.savez` can write it.
@@ -113,7 +115,7 @@ def resumed(subtree: Subtree, like: Walker) -> Walker:
     return walker
 
 
-def split(walker: Walker) -> Walker | None:
+def split(search: Search, walker: Walker) -> Walker | None:
     """A copy that takes over the later children of the shallowest node that has any waiting."""
     depths = _waiting_depths(walker.stack)
     if len(depths) == 0:
@@ -122,7 +124,11 @@ def split(walker: Walker) -> Walker | None:
     kept = (node[st.TAKEN] + node[st.CHILDREN]) // 2
     if len(depths) == 1 and kept == node[st.TAKEN]:
         return None
-    part = resumed(subtree_of(walker), like=walker)
+    part = Walker(
+        RowTable._make(copy_of_rows(search, array) for array in walker.table),
+        Stack._make(array.copy() for array in walker.stack),
+        Scratch._make(array.copy() for array in walker.scratch),
+    )
     part.stack.cursor[st.DEPTH] = depth
     part.stack.marks[depth, st.TAKEN] = node[st.CHILDREN] = kept
     note_position(part)

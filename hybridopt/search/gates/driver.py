@@ -12,6 +12,7 @@ from hybridopt.search.engine import REPORTED, Tree, Walker, new_walker
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.cell_state import OWN_CUTOFF
 from hybridopt.search.engine.frame import entry_error_of, make_frame, whitening, without_repeats
+from hybridopt.search.engine.parts import copy_of_rows
 from hybridopt.search.gates.bounds import Bounding
 from hybridopt.search.gates.classes import CHUNK, DEPTHS
 from hybridopt.search.gates.descent import Rules, search_gates
@@ -35,7 +36,8 @@ class GateCells(Tree):
     def __init__(self, search: Search, design: Design, few_rows: int = 0) -> None:
         """With at most `few_rows` rows it keeps no polytopes, and tries every label of a row."""
         is_few = len(design.y) <= few_rows
-        super().__init__(search, make_frame(design := without_repeats(design)))
+        design = without_repeats(design)
+        super().__init__(search, make_frame(design, check_time=search.budget.check_time))
         assert design.gate is not None
         frame, self._basis, rank = self.frame, design.gate, len(design.gate.matrix)
         self._mixing, inverse = whitening(self._basis.matrix)
@@ -76,9 +78,8 @@ class GateCells(Tree):
     def start(self) -> Walker:
         modes, rank, duels = self.frame.design.modes, len(self._mixing), len(self._pairs)
         p, sums = len(self.frame.origin), self.frame.sums_width
-        walker = new_walker(
-            self._values.copy(), modes, p=p, units=0, cell=2 * rank, sums=sums, options=modes
-        )
+        values = copy_of_rows(self.search, self._values)
+        walker = new_walker(values, modes, p=p, units=0, cell=2 * rank, sums=sums, options=modes)
         shape = len(walker.stack.marks), duels
         walker.stack = walker.stack._replace(
             units=np.zeros((*shape, VERTICES + self._room), np.int64),

@@ -14,6 +14,7 @@ from hybridopt.core import EPS, Design, Fit, Floats, Ints, Loss, Status
 from hybridopt.fitting.refit import best_labels, fit_modes
 from hybridopt.search.engine.frame import make_frame
 from hybridopt.search.engine.heuristics import best_modes
+from hybridopt.search.engine.parts import copy_of_rows
 from hybridopt.search.segments.paths import Layer, extend_paths
 from hybridopt.search.segments.ranges import finish_range
 from hybridopt.search.segments.steps import ANCHOR_SHARE, Steps, bound_blocks, fill_tree
@@ -29,10 +30,10 @@ class BreakSearch:
     def __init__(self, search: Search, design: Design) -> None:
         assert design.gate is not None
         self._search, self._design, self._gate = search, design, design.gate
-        self._frame = make_frame(design)
+        self._frame = make_frame(design, check_time=search.budget.check_time)
         self._order = np.argsort(self._gate.matrix[-1])
         self._x, noise = self._gate.matrix[-1, self._order], self._gate.noise()[-1, self._order]
-        self._values = self._frame.values.take(self._order, axis=1)
+        self._values = copy_of_rows(search, self._frame.values, self._order)
         is_cut = np.diff(self._x) > noise[1:] + noise[:-1]
         # A break may come after any of these numbers of rows. Intervals are ranges of them.
         self._cuts = np.r_[0, np.flatnonzero(is_cut) + 1, len(self._x)]
