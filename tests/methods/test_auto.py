@@ -3,7 +3,7 @@ import pytest
 
 import hybridopt as ho
 from hybridopt.search import portfolio
-from hybridopt.search.engine import Walk
+from hybridopt.search.engine import Walk, schedule
 from hybridopt.search.engine.restarts import Restarts
 from hybridopt.search.engine.schedule import MILLISECOND, weighted
 from tests.cases import planted
@@ -44,9 +44,10 @@ def test_enumeration_waits_while_a_search_has_yet_to_begin(monkeypatch):
     def late_search(search, design):
         return [weighted(Walk(cell_tree(search, design)), 1.0, 50 * MILLISECOND)]
 
+    monkeypatch.setattr(schedule, "_SHORTEST_SLICE", 3000)
     monkeypatch.setattr(portfolio, "best_guess", late_search)
     monkeypatch.setattr(portfolio, "enumerate_labelings", lambda _: pytest.fail("too early"))
-    assert ho.solve(planted("switching", 60, 2, noise=1.0), threads=1).status == "optimal"
+    assert ho.solve(planted("switching", 30, 1, noise=1.0), threads=1).status == "optimal"
 
 
 def test_a_start_from_a_sample_changes_nothing_but_the_time():
