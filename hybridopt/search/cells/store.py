@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hybridopt.core.types import Floats, Floats2D, Ints, Ints2D, Shorts2D, Singles2D
-from hybridopt.kernels.compiler import hot_loop, kernel, summing_loop
+from hybridopt.kernels.compiler import hot_loop, inlined, kernel, summing_loop
 from hybridopt.kernels.data import L2
 from hybridopt.kernels.intrinsics import LARGEST_SHORT
 from hybridopt.search.cells import row_losses as rules
@@ -152,6 +152,11 @@ def _share_in_doubt(rows: ShortRows, lanes: Singles2D, unknown: np.float32) -> f
     return float(total)
 
 
+@inlined
+def _is_possible(size: np.float32, swing: np.float32, limit: np.float32) -> bool:
+    return not size - swing > limit
+
+
 @hot_loop
 def _is_redundant(rows: ShortRows, store: Store, at: int, limit: np.float32) -> bool:
     """Whether the search can do without a cell whose possible rows all lie on a hyperplane.
@@ -161,14 +166,14 @@ def _is_redundant(rows: ShortRows, store: Store, at: int, limit: np.float32) -> 
     """
     data, sizes, swing, count = rows.data, store.lanes[SIZE], store.lanes[SWING], 0
     for i in range(len(data.y)):
-        count += not sizes[i] - swing[i] > limit
+        count += _is_possible(sizes[i], swing[i], limit)
     before, store.facts[at, POSSIBLE] = store.facts[at, POSSIBLE], count
     if count != before or count == len(data.y):  # halving still helps, or has not begun to
         return False
     possible, count = np.empty(len(data.y), np.int64), 0
     for i in range(len(data.y)):
         possible[count] = i
-        count += not sizes[i] - swing[i] > limit
+        count += _is_possible(sizes[i], swing[i], limit)
     dependent = dependent_on(data.A, data.offset, data.noise, possible[:count])
     cell, size = store.cells[at], len(rows.spread)
     nonzero = 0
