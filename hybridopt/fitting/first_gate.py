@@ -3,6 +3,7 @@
 import numpy as np
 
 from hybridopt.core import Design, Fit
+from hybridopt.fitting.local_search import for_polishing
 from hybridopt.fitting.refit import fit_modes
 from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.kernels.alternation import try_starts
@@ -15,6 +16,7 @@ _ROWS_A_COEFFICIENT, _CLASSIFIED_ROWS = 40, 2000
 
 
 def offer_first_gate(search: Search, design: Design) -> None:
+    design = for_polishing(design)
     assert design.gate is not None
     rows, p = len(design.y), len(design.limit)
     generator = np.random.default_rng(search.settings.seed)

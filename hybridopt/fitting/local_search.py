@@ -38,7 +38,7 @@ def fit_operations(design: Design) -> float:
 
 
 def for_polishing(design: Design) -> Design:
-    """A round of alternation cannot be stopped, so on very many rows it takes a sample."""
+    """A refit cannot be stopped, so on very many rows it takes a sample."""
     if len(design.y) <= _MOST_ROWS_POLISHED:
         return design
     rows = np.random.default_rng(0).integers(len(design.y), size=_MOST_ROWS_POLISHED // 8)
@@ -184,11 +184,12 @@ class _GateStarts(Starts):
 
     def _offer(self, gate: Floats, *, widen: bool) -> None:
         """Offer the gate's labels, under the gate of widest margin if `widen`."""
-        basis, labels = self.design.gate, np.empty(len(self.design.y), np.int64)
+        design = self.design if widen else for_polishing(self.design)
+        basis, labels = design.gate, np.empty(len(design.y), np.int64)
         assert basis is not None
         label_rows(basis.matrix, gate, -1, labels, np.empty(len(labels)))
         if widen and gate.size <= _MOST_WIDENED:
-            offer_labels(self.search, self.design, labels, gate)
+            offer_labels(self.search, design, labels, gate)
         else:
-            modes = self.design.to_data(fit_modes(self.design, labels))
+            modes = design.to_data(fit_modes(design, labels))
             self.search.offer(Fit(modes, basis.to_data(gate)))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hybridopt.core import EPS, Affine, Fit, Floats, InputError, Ints, exact, unknown, validation
-from hybridopt.core.fit import first_row_order, least_of, of_labels
+from hybridopt.core.fit import first_row_order, least_of, of_labels, runs_of_rows
 from hybridopt.problems._base import BY_LABEL, Finding, Problem, first_rows
 
 NO_GATE = "no gate gives every mode min_size rows"
@@ -79,16 +79,20 @@ class PWAProblem(Problem):
         unseen = len(self.split_on) < self.X.shape[1]
         if unseen and np.count_nonzero(gate.coef) > np.count_nonzero(gate.coef[:, self.split_on]):
             return None
-        values, rounding = gate(self.X), 0.5 * (len(self.split_on) + 1) * EPS
-        labels, least = least_of(-values)
+        rounding = 0.5 * (len(self.split_on) + 1) * EPS
         worst = 4 * rounding * max(gate.largest_magnitudes(self._largest[0]))
-        if (contenders := np.count_nonzero(values + least >= -worst)) > len(labels):
-            error = rounding * gate.magnitude(self.X)
-            contenders = np.count_nonzero(values + error >= (values - error).max(axis=0))
+        labels, sizes = np.empty(len(self.y), np.int64), np.empty(len(self.y))
+        for rows in runs_of_rows(len(self.y)):
+            values = gate(X := self.X[rows])
+            labels[rows], least = least_of(-values)
+            if (contenders := np.count_nonzero(values + least >= -worst)) > len(X):
+                error = rounding * gate.magnitude(X)
+                contenders = np.count_nonzero(values + error >= (values - error).max(axis=0))
+            if contenders != len(X):
+                return None
+            sizes[rows] = of_labels(fit.modes.distances(X, self.y[rows]), labels[rows])
         smallest = np.bincount(labels, minlength=self.modes).min() if self.min_size else 0
-        if contenders == len(labels) and smallest >= self.min_size:
-            return labels, of_labels(fit.modes.distances(self.X, self.y), labels)
-        return None
+        return (labels, sizes) if smallest >= self.min_size else None
 
     def _in_stable_order(self, fit: Fit, labels: Ints) -> tuple[Fit, Ints]:
         assert fit.gate is not None

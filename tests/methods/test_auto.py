@@ -64,3 +64,14 @@ def test_more_columns_than_the_searches_take():
     assert "at most" in ho.why_not("cells", problem)
     narrow = ho.SwitchingProblem(X[:, 0], problem.y)
     check_proof(problem, ho.solve(problem), ho.solve(narrow).objective)
+
+
+@pytest.mark.parametrize("modes", [2, 3])
+def test_gates_refitted_on_a_sample_and_scored_in_runs_give_the_same_proof(modes, monkeypatch):
+    problem = planted("pwa", 2400, 2, modes)
+    truth = ho.solve(problem).objective
+    monkeypatch.setattr("hybridopt.fitting.local_search._MOST_ROWS_POLISHED", 1600)
+    monkeypatch.setattr("hybridopt.core.fit._ROWS_IN_CACHE", 700)
+    result = ho.solve(problem)
+    check_proof(problem, result, truth)
+    assert ho.check(problem, result).passed

@@ -43,7 +43,8 @@ class GateCells(Tree):
         self._mixing, inverse = whitening(self._basis.matrix)
         own = [] if self._basis is design.basis else [self._mixing @ self._basis.matrix]
         rows = own[0] if own else frame.values[:rank]
-        scales = np.add.reduce(rows * rows, keepdims=True) ** -0.5
+        scales = np.einsum("ji,ji->i", rows, rows)[None] ** -0.5
+        search.budget.check_time()
         self._values = np.concatenate([frame.values, *own, scales])
         self._rows = slice(len(frame.values), -1) if own else slice(rank)
         # Rows that tie to within the data's noise must stay undecided too.
@@ -55,6 +56,7 @@ class GateCells(Tree):
         if is_few or rank > _MOST_RANK or room < 4 * rank:
             pairs, self._room = [], 0
         self._pairs = np.array(pairs, np.int64).reshape(-1, 2)
+        search.budget.check_time()
         self._totals = frame.sums_between(np.array([0, len(design.y)]))[0]
         self._rules = Rules(
             gate=frame.data._replace(A=self._basis.matrix, offset=self._basis.offset),
