@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from hybridopt.search.cones.bounds import HingeRows
 
 import hybridopt as ho
 from hybridopt.kernels.data import L1
 from hybridopt.search.cones.absolute import absolute_bound
-from hybridopt.search.cones.bounds import HingeRows
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -1,0 +1,75 @@
+"""The rows as the search for hinges sees them, and what a node knows of one hinge.
+
+The *true* rows are the numbers that the data stand for, in whitened coordinates. Every bound is
+about those. Counts of roundings are in units of EPS, which is twice the error of one operation, so
+they also cover products of errors and the rounding of the allowances themselves.
+
+A hinge's entry in `Stack.cells` is its p generators, one after the other, and then the fields
+below. It stands for the coefficients that
+
+- are a combination, with shares >= 0, of vectors within CUTS * EPS of the generators, and
+- give each labelled row the sign of its label, or 0. The label of row i is i + 1 or -(i + 1).
+
+The sizes of a generator's entries add up to 1 at most, but for that error.
+"""
+
+from typing import NamedTuple
+
+from hybridopt.core.types import Floats, Floats2D
+from hybridopt.kernels.compiler import inlined
+from hybridopt.kernels.data import EPS
+
+# In a row of the table, after its p columns. SIZE is their norm, and ERROR that of their errors.
+Y, WEIGHT, SIZE, ERROR, Y_ERROR, FIELDS = range(6)
+
+# In a hinge's cell, after its generators.
+SIGN, CUTS, LABELLED, LABELS = range(4)
+
+
+class Norms(NamedTuple):
+    """Of the table's fields over all rows, weighted as in the loss."""
+
+    y: float
+    size: float
+    error: float
+    y_error: float
+
+
+class Reach(NamedTuple):
+    """The norm of any fit's affine coefficients is at most the sum of these three terms."""
+
+    fixed: float
+    per_residual: float  # times the weighted norm of the residuals
+    per_share: float  # times the sum of all the hinges' shares
+
+
+class HingeRows(NamedTuple):
+    table: Floats2D
+    plain: Floats2D  # (n, p): the columns before whitening, on which ties are decided
+    noise: Floats2D  # their uncertainty
+    loss: int
+    norms: Norms
+    reach: Reach
+
+
+@inlined
+def lean_of(rows: HingeRows, row: int, cone: Floats, generator: int) -> float:
+    """A generator's value on a row."""
+    table, p, value = rows.table, rows.plain.shape[1], 0.0
+    for k in range(p):
+        value += cone[generator * p + k] * table[row, k]
+    return value
+
+
+@inlined
+def lean_error(rows: HingeRows, row: int, cone: Floats) -> float:
+    """The errors of the row, of a generator, and of a sum of p products."""
+    table, p = rows.table, rows.plain.shape[1]
+    return float(table[row, p + ERROR] + (cone[p * p + CUTS] + p + 1) * EPS * table[row, p + SIZE])
+
+
+@inlined
+def label_of(cone: Floats, p: int, at: int) -> tuple[int, float]:
+    """A labelled row and its sign."""
+    label = cone[p * p + LABELS + at]
+    return int(abs(label)) - 1, 1.0 if label > 0.0 else -1.0

@@ -1,0 +1,63 @@
+"""Round coordinates for the cones, with a bound on the error of every number in them."""
+
+import math
+
+import numpy as np
+
+from hybridopt.core import EPS, Floats
+from hybridopt.search.cones.rows import HingeRows, Norms, Reach
+from hybridopt.search.engine import Frame
+
+
+def hinge_rows(frame: Frame, merged: int) -> tuple[HingeRows, Floats]:
+    """The rows, and the matrix that mixes the design's columns into theirs. Any would be valid.
+
+    The weights are lowered for the rounding of their scaling, and of adding up `merged` repeats.
+    """
+    design = frame.design
+    A, noise, y = design.basis.matrix, design.basis.noise(), frame.values[-2]
+    w = design.weights * (1 - (merged + 4) * EPS)
+    p, n = A.shape
+    noise[0] = 0.0  # the intercept's ones are exact
+    _, spreads, axes = np.linalg.svd(A.T / math.sqrt(n), full_matrices=False)
+    # Rows on a grid often lie almost on an axis, which would cut off slivers of the orthants.
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(p, p)))[0]
+    mixing = (turn / np.maximum(spreads, EPS)) @ axes
+    columns = mixing @ A
+    # An entry has its uncertainty, the three roundings of its scaling, and those of a sum of p.
+    doubt = noise + (p + 2) * EPS * np.abs(A)
+    sizes, errors = _norms(columns), _norms(np.abs(mixing) @ doubt)
+    y_errors = np.abs(frame.origin) @ doubt + (p + 2) * EPS * np.abs(design.y)
+    power, fields = design.loss.power, (np.abs(y), sizes, errors, y_errors)
+    rows = HingeRows(
+        table=np.ascontiguousarray(np.vstack([columns, y, w, sizes, errors, y_errors]).T),
+        plain=np.ascontiguousarray(A.T),
+        noise=np.ascontiguousarray(noise.T),
+        loss=frame.data.loss,
+        norms=Norms(*(float(w @ f**power) ** (1 / power) * (1 + n * EPS) for f in fields)),
+        reach=_reach(columns, errors, np.abs(y) + y_errors, float(w.min()) ** (1 / power)),
+    )
+    return rows, mixing
+
+
+def _norms(columns: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->j", columns, columns)))
+
+
+def _reach(columns: Floats, errors: Floats, y: Floats, lightest: float) -> Reach:
+    """The affine part is y less the residuals and the hinges. So, with no weights,
+
+        least |affine coefficients| <= |y| + |residuals| + most (sum of the shares),
+
+    where `least` and `most` bound the true columns' singular values. They come from Gershgorin's
+    discs, widened by the rounding of the Gram matrix and then by the norm of the errors.
+    """
+    p, n = columns.shape
+    gram, blur = columns @ columns.T, math.sqrt(errors @ errors)
+    discs = np.abs(gram).sum(axis=1) + p * (n + p) * EPS * np.trace(gram)
+    least = math.sqrt(max((2 * np.diag(gram) - discs).min(), 0.0)) - blur
+    most = math.sqrt(discs.max()) + blur
+    if not least > 0.1 * most:
+        return Reach(math.inf, math.inf, math.inf)
+    least *= 0.99  # for the rounding of all this, and the error of the generators
+    return Reach(math.sqrt(y @ y) / least, 1 / (lightest * least), most / least)
