@@ -13,9 +13,7 @@ from hybridopt.search.cones.ties import find_pivots
 
 
 @kernel
-def balance(
-    columns: Floats2D, errors: Floats2D, u: Floats, room: Floats, may_tie: bool, moves: Floats
-) -> bool:
+def balance(columns: Floats2D, errors: Floats2D, u: Floats, room: Floats, moves: Floats) -> bool:
     """Whether moving each u[i] by at most moves[i] can make its product with every column 0.
 
     The columns are the true ones, within `errors` of those given. Lines with more `room` are moved
@@ -24,8 +22,6 @@ def balance(
     q, count = columns.shape
     pivots = np.empty(q, np.int64)
     rank = find_pivots(columns, errors, pivots)
-    if rank < q and not may_tie:
-        return False
     lines, size, usual = np.empty(count, np.int64), 0, np.inf
     moves[:] = 0.0
     for line in pivots:

@@ -120,7 +120,7 @@ def _verified(
         else:
             u[i], room[i] = own[i], 1.001 * w - abs(own[i])
     moves = np.empty(count)
-    if not balance(columns, errors, u, room, True, moves):
+    if not balance(columns, errors, u, room, moves):
         return 0.0
     gain, loss, shrink = 0.0, 0.0, 1.0
     for i in range(count):

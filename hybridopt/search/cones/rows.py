@@ -16,7 +16,7 @@ The sizes of a generator's entries add up to 1 at most, but for that error.
 from typing import NamedTuple
 
 from hybridopt.core.types import Floats, Floats2D
-from hybridopt.kernels.compiler import inlined
+from hybridopt.kernels.compiler import inlined, kernel
 from hybridopt.kernels.data import EPS
 
 # In a row of the table, after its p columns. SIZE is their norm, and ERROR that of their errors.
@@ -73,3 +73,17 @@ def label_of(cone: Floats, p: int, at: int) -> tuple[int, float]:
     """A labelled row and its sign."""
     label = cone[p * p + LABELS + at]
     return int(abs(label)) - 1, 1.0 if label > 0.0 else -1.0
+
+
+@kernel
+def label_wall(rows: HingeRows, cone: Floats, at: int, wall: Floats) -> bool:
+    """A label as `wall . shares >= 0`, and whether that cuts more than a sliver off the cone.
+
+    Shares are not negative, so the inequality stays true with its errors added.
+    """
+    row, sign = label_of(cone, len(wall), at)
+    error, cuts_cone = lean_error(rows, row, cone), False
+    for generator in range(len(wall)):
+        wall[generator] = sign * lean_of(rows, row, cone, generator) + error
+        cuts_cone |= wall[generator] < -8.0 * error
+    return cuts_cone

@@ -18,26 +18,17 @@ from hybridopt.core.types import Floats, Floats2D
 from hybridopt.kernels.compiler import kernel
 from hybridopt.kernels.data import EPS
 from hybridopt.kernels.vectors import dot
-from hybridopt.search.cones.rows import CUTS, LABELLED, HingeRows, label_of, lean_error, lean_of
+from hybridopt.search.cones.rows import CUTS, LABELLED, HingeRows, label_wall
 
 
 @kernel
 def share_walls(rows: HingeRows, cones: Floats2D, free: int) -> Floats2D:
-    """The shares' signs and then the labels, on `free` other coefficients and the shares.
-
-    Shares are not negative, so a label's inequality stays true with its errors added. One that
-    hardly cuts the cone is left out.
-    """
+    """The shares' signs and then the labels, on `free` other coefficients and the shares."""
     p, room, count = rows.plain.shape[1], len(cones) * cones.shape[1], 0
     held, lines, owners = len(cones) * p, np.empty((room, p)), np.empty(room, np.int64)
     for hinge, cone in enumerate(cones):
         for at in range(int(cone[p * p + LABELLED])):
-            row, sign = label_of(cone, p, at)
-            error, cuts_cone = lean_error(rows, row, cone), False
-            for k in range(p):
-                lines[count, k] = sign * lean_of(rows, row, cone, k) + error
-                cuts_cone |= lines[count, k] < -8.0 * error
-            owners[count], count = hinge, count + cuts_cone
+            owners[count], count = hinge, count + label_wall(rows, cone, at, lines[count])
     walls = np.zeros((free + held, held + count))
     for j in range(held):
         walls[free + j, j] = 1.0

@@ -6,10 +6,19 @@ import numpy as np
 
 from hybridopt.core.types import Floats, Floats2D, Ints
 from hybridopt.kernels.compiler import inlined, kernel
+from hybridopt.kernels.data import EPS
 from hybridopt.kernels.vectors import add_scaled, dot
 from hybridopt.search.cones.balance import balance
 from hybridopt.search.cones.regressions import fit_squares
-from hybridopt.search.cones.rows import LABELLED, SIZE, HingeRows, label_of, lean_error, lean_of
+from hybridopt.search.cones.rows import (
+    LABELLED,
+    SIZE,
+    HingeRows,
+    label_of,
+    label_wall,
+    lean_error,
+    lean_of,
+)
 
 
 @kernel
@@ -21,6 +30,8 @@ def retire_decided(rows: HingeRows, cones: Floats2D, ids: Ints, masks: Ints, act
     """
     p, at = rows.plain.shape[1], 0
     seen = np.zeros((len(cones), 3 * p, p))
+    for hinge, cone in enumerate(cones):
+        _note_generators(rows, cone, seen[hinge])
     while at < active:
         row, mask, side = ids[at], 0, 0.0
         for hinge in range(len(cones)):
@@ -38,6 +49,19 @@ def retire_decided(rows: HingeRows, cones: Floats2D, ids: Ints, masks: Ints, act
             active -= 1
             ids[at], ids[active] = ids[active], row
     return active
+
+
+@kernel
+def _note_generators(rows: HingeRows, cone: Floats, seen: Floats2D) -> None:
+    """Those that obey all the labels are fits of the node."""
+    p, count = rows.plain.shape[1], 0
+    for generator in range(p if p > 2 else 0):
+        obeys = True
+        for at in range(int(cone[p * p + LABELLED])):
+            row, sign = label_of(cone, p, at)
+            obeys &= sign * lean_of(rows, row, cone, generator) > 0.0
+        if obeys:
+            seen[count], count = cone[generator * p : generator * p + p], count + 1
 
 
 @inlined
@@ -62,10 +86,9 @@ def plain_side(rows: HingeRows, row: int, cone: Floats) -> float:
 
 @kernel
 def _implied_side(rows: HingeRows, row: int, cone: Floats, seen: Floats2D) -> float:
-    """A row has a sign if, with that sign, it is a sum of things that are not negative.
+    """A row has a sign if, with that sign, it is at least a positive sum of labelled rows.
 
-    Those are positive multiples of the labelled rows, with their signs, and of the shares. A
-    regression looks for the sum. If there is none, its residuals give a fit of the node with the
+    A regression looks for the sum. If there is none, its residuals give a fit of the node with the
     other sign. The last such fits are kept in `seen`, where they spare most rows the regression.
     """
     p, table = rows.plain.shape[1], rows.table
@@ -78,57 +101,73 @@ def _implied_side(rows: HingeRows, row: int, cone: Floats, seen: Floats2D) -> fl
     clear = 1e-9 * table[row, p + SIZE]
     if lowest < -clear and highest > clear:
         return 0.0
-    count = int(cone[p * p + LABELLED]) + p
-    leans, walls = np.zeros((count + 1, p)), np.zeros((count, count))
-    factors, dual = np.empty(count), np.zeros(p + count)
-    for at in range(count):
+    # The terms are the labels that cut the cone, and then one for what each generator has to spare.
+    labels = int(cone[p * p + LABELLED])
+    terms, used, count = np.zeros((labels + p + 1, p)), np.empty(labels, np.int64), 0
+    for at in range(labels):
+        used[count], count = at, count + label_wall(rows, cone, at, terms[count])
+    terms[count] = 0.0
+    for generator in range(p):
+        terms[count + generator, generator] = 1.0
+    terms, size = terms[: count + p + 1], count + p
+    walls, factors, dual = np.zeros((size, size)), np.empty(size), np.zeros(p + size)
+    for at in range(size):
         walls[at, at] = 1.0
-        if at >= count - p:
-            leans[at, at - count + p] = 1.0
-            continue
-        other, sign = label_of(cone, p, at)
-        for generator in range(p):
-            leans[at, generator] = sign * lean_of(rows, other, cone, generator)
     for side in (1.0, -1.0):
         if (lowest if side > 0.0 else -highest) < -clear:
             continue
         for generator in range(p):
-            leans[count, generator] = side * lean_of(rows, row, cone, generator)
+            terms[size, generator] = side * lean_of(rows, row, cone, generator) - 1e-3 * clear
+            terms[size, generator] -= lean_error(rows, row, cone)
         factors[:] = 0.0
-        fit_squares(leans, walls, count, 0.0, factors, dual)
-        square = dot(dual[:p], dual)
-        if square > 1e-12 * dot(leans[count], leans[count]):
-            for at in range(len(seen) - 1, 0, -1):
-                seen[at] = seen[at - 1]
-            seen[0] = 0.0
-            for generator in range(p):
-                add_scaled(seen[0], -dual[generator] / math.sqrt(square), cone[generator * p :])
-        elif _is_sum(rows, row, side, cone, leans, factors):
+        fit_squares(terms, walls, size, 0.0, factors, dual)
+        if _is_above(rows, row, side, cone, terms[:count], factors):
             return side
+        left = math.sqrt(dot(dual[:p], dual))
+        if left < clear + 1e3 * lean_error(rows, row, cone):
+            if _is_tied_sum(rows, row, side, cone, used[:count], factors):
+                return side
+            continue
+        for at in range(len(seen) - 1, 0, -1):
+            seen[at] = seen[at - 1]
+        seen[0] = 0.0
+        for generator in range(p):
+            add_scaled(seen[0], -dual[generator] / left, cone[generator * p :])
     return 0.0
 
 
 @kernel
-def _is_sum(
-    rows: HingeRows, row: int, side: float, cone: Floats, leans: Floats2D, factors: Floats
+def _is_above(
+    rows: HingeRows, row: int, side: float, cone: Floats, walls: Floats2D, factors: Floats
 ) -> bool:
-    """Labelled rows alone may add up to the row by a tie. With shares, no tie is accepted."""
-    count, p, scale = len(factors), leans.shape[1], dot(leans[-1], leans[-1])
-    terms, size, is_of_rows = np.empty(count + 1, np.int64), 0, True
-    for at in range(count + 1):
-        if at == count or factors[at] ** 2 * dot(leans[at], leans[at]) > 1e-16 * scale:
+    """Whether the row surely exceeds the sum on every generator, and so on all the cone."""
+    for generator in range(walls.shape[1]):
+        total = 0.0
+        for at in range(len(walls)):
+            term = max(factors[at], 0.0) * walls[at, generator]
+            total += term + (len(walls) + 2) * EPS * abs(term)
+        if not side * lean_of(rows, row, cone, generator) - lean_error(rows, row, cone) > total:
+            return False
+    return True
+
+
+@kernel
+def _is_tied_sum(
+    rows: HingeRows, row: int, side: float, cone: Floats, labels: Ints, factors: Floats
+) -> bool:
+    """Whether the row equals a positive sum of labelled rows, by the rule for ties."""
+    p, size, terms = rows.plain.shape[1], 0, np.empty(len(labels) + 1, np.int64)
+    for at in range(len(labels) + 1):
+        if at == len(labels) or factors[at] > 1e-7:
             terms[size], size = at, size + 1
-            is_of_rows &= not count - p <= at < count
-    columns, errors, u = np.empty((p, size)), np.zeros((p, size)), np.empty(size)
+    columns, errors, u = np.empty((p, size)), np.empty((p, size)), np.empty(size)
     for i, at in enumerate(terms[:size]):
-        other, sign = label_of(cone, p, at) if at < count - p else (row, side)
-        u[i] = factors[at] if at < count else -1.0
+        other, sign = label_of(cone, p, labels[at]) if at < len(labels) else (row, -side)
+        u[i] = factors[at] if at < len(labels) else 1.0
         for k in range(p):
-            columns[k, i] = sign * rows.plain[other, k] if is_of_rows else leans[at, k]
-            if not count - p <= at < count:
-                errors[k, i] = rows.noise[other, k] if is_of_rows else lean_error(rows, other, cone)
+            columns[k, i], errors[k, i] = sign * rows.plain[other, k], rows.noise[other, k]
     moves = np.empty(size)
-    is_balanced = balance(columns, errors, u, np.ones(size), is_of_rows, moves)
+    is_balanced = balance(columns, errors, u, np.ones(size), moves)
     for i in range(size):
-        is_balanced &= moves[i] < abs(u[i])
+        is_balanced &= moves[i] < u[i]
     return is_balanced
