@@ -1,28 +1,153 @@
-"""The bound of a cone under absolute loss, with many undecided rows."""
+"""The bounds of the search for hinges, and the checks that make them theorems."""
+
+from fractions import Fraction
 
 import numpy as np
 import pytest
-from hybridopt.search.cones.bounds import HingeRows
 
 import hybridopt as ho
-from hybridopt.kernels.data import L1
+from hybridopt.core import DATA_NOISE
+from hybridopt.fitting.standardise import make_design
 from hybridopt.search.cones.absolute import absolute_bound
+from hybridopt.search.cones.balance import balance
+from hybridopt.search.cones.pattern import _verified
+from hybridopt.search.cones.rows import LABELLED, LABELS, SIGN
+from hybridopt.search.cones.sides import retire_decided
+from hybridopt.search.cones.ties import find_pivots
+from hybridopt.search.cones.whitening import hinge_rows
+from hybridopt.search.engine.frame import make_frame
+from tests.proofs import rational
+from tests.proofs.claims import check_claims
+from tests.proofs.hurtful import of_problem
+from tests.proofs.near_folds import GAPS, STYLES, near_fold
+
+COLD = {"heuristic_start": False}
+losses = pytest.mark.parametrize("loss", ["l2", "l1"])
+
+
+def rows_of(problem):
+    return hinge_rows(make_frame(make_design(problem)), 0)[0]
+
+
+def cell(generators, sign=1.0, labels=()):
+    fields = np.zeros(LABELS)
+    fields[SIGN], fields[LABELLED] = sign, len(labels)
+    return np.r_[generators.ravel(), fields, labels]
+
+
+def unit_sums(generators):
+    return generators / np.abs(generators).sum(axis=-1, keepdims=True)
+
+
+def retired(rows, cones):
+    ids, masks = np.arange(len(rows.table)), np.zeros(len(rows.table), np.int64)
+    return ids, masks, retire_decided(rows, cones, ids, masks, len(ids))
+
+
+@losses
+@pytest.mark.parametrize("style", STYLES)
+def test_a_row_that_misses_a_tie_by_a_hair_gives_no_false_bound(style, loss):
+    for seed, gap in enumerate(GAPS[:-1] * 2):  # the last is within the uncertainty of the data
+        problem = near_fold(seed, style, gap, loss)
+        result = ho.solve(problem, "cones", options=COLD)
+        check_claims(problem, result, rational.optimum(of_problem(problem)))
+
+
+@losses
+@pytest.mark.parametrize(("columns", "hinges", "count"), [(1, 3, 40), (2, 1, 200), (2, 2, 16)])
+def test_ties_among_decimals_are_proved_as_those_among_whole_numbers(columns, hinges, count, loss):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X, y = rng.integers(0, 12 // columns, (count, columns)), rng.integers(-9, 10, count)
+        whole, tenths = (
+            ho.solve(ho.HingeProblem(points, y, hinges=hinges, loss=loss), "cones", options=COLD)
+            for points in (X, 0.1 * X + 7.7)
+        )
+        assert (whole.status, tenths.status) == ("optimal", "optimal")
+        assert whole.objective == pytest.approx(tenths.objective, rel=2e-6)
 
 
 @pytest.mark.parametrize("seed", range(60))
 def test_no_fit_in_the_cones_costs_less_than_their_bound(seed):
     rng = np.random.default_rng(seed)
     count, p, hinges = 80, 2 + seed % 2, 1 + seed % 3 // 2
-    A = np.column_stack([np.ones(count), rng.normal(size=(count, p - 1))])
-    generators = rng.normal(size=(hinges, 1, p)) + rng.normal(size=(hinges, p, p))
+    X, w = rng.normal(size=(count, p - 1)), rng.uniform(1, 3, count)
+    A = rows_of(ho.HingeProblem(X, X[:, 0] ** 2)).table[:, :p]
+    generators = unit_sums(rng.normal(size=(hinges, 1, p)) + rng.normal(size=(hinges, p, p)))
     signs, shares = rng.choice([-1.0, 1.0], hinges), rng.exponential(size=(hinges, 1, p)) ** 2
-    leans, noise, w = generators @ A.T, 1e-3 * rng.normal(size=count), rng.uniform(1, 3, count)
-    y = A @ rng.normal(size=p) + signs @ np.maximum(shares @ leans, 0)[:, 0] + noise
-    is_undecided = ((leans > 0).any(axis=1) & (leans < 0).any(axis=1)).any(axis=0)
-    rows = HingeRows(np.column_stack([A, y, w, np.linalg.norm(A, axis=1)]), L1, 1e-15, 1e-14)
-    cones = np.column_stack([generators.reshape(hinges, -1), signs])
-    ids, z = np.argsort(~is_undecided), np.empty((hinges + 1) * p)
-    assert absolute_bound(rows, cones, ids, int(is_undecided.sum()), z) <= w @ np.abs(noise)
+    noise = 1e-3 * rng.normal(size=count)
+    y = A @ rng.normal(size=p) + signs @ np.maximum(shares @ generators @ A.T, 0)[:, 0] + noise
+    problem = ho.HingeProblem(X, y, loss="l1", weights=w)
+    rows, cones = rows_of(problem), np.array([*map(cell, generators, signs)])
+    fit = np.empty(hinges * p), np.empty((hinges + 1, p))
+    bound = absolute_bound(rows, cones, *retired(rows, cones), *fit)
+    assert bound * make_design(problem).cost_scale <= w @ np.abs(noise)
+
+
+def test_a_row_within_rounding_of_a_generator_stays_undecided():
+    rows = rows_of(ho.HingeProblem(np.arange(50) / 7, np.arange(50) % 3))
+    for row, line in enumerate(rows.table[:, :2]):
+        along = np.array([line[1], -line[0]])
+        for nudge in (-3e-16, 0, 3e-16):
+            ids, _, active = retired(
+                rows, cell(unit_sums(np.array([along + nudge * line, line])))[None]
+            )
+            assert row in ids[:active]
+
+
+@pytest.mark.parametrize("gap", [0, 1e-6, 1e-10, 1e-13])
+def test_two_labels_decide_a_row_between_them_only_if_it_is_in_line(gap):
+    X = [[0.1, 0.3], [0.4, 1.2], [0.2, 0.6 + gap], [0.7, 2.1], [0, 1], [1, 0]]
+    rows = rows_of(ho.HingeProblem(X, range(6)))
+    # The cone is round the fold through the first two rows, and they are labelled on.
+    fold = np.cross(rows.table[0, :3], rows.table[1, :3])
+    generators = fold + 0.1 * np.linalg.norm(fold) * (np.eye(3) - 1 / 3)
+    sides = [retired(rows, cell(unit_sums(s * generators), labels=[1, 2])[None]) for s in (1, -1)]
+    assert sum(2 in ids[:active] for ids, _, active in sides) == (gap > 0)
+    assert all(3 in ids[:active] for ids, _, active in sides)
+
+
+@pytest.mark.parametrize("count", [3, 20, 90])
+@pytest.mark.parametrize("gap", [0, 1e-11])
+def test_the_width_of_a_tie_does_not_grow_with_the_columns(count, gap):
+    rng = np.random.default_rng(count)
+    whole = rng.integers(-9, 10, (count, 2 * count))
+    whole[-1] = whole[0] - whole[1]
+    columns = whole / 10
+    columns[-1, 0] += gap
+    rank = find_pivots(columns, DATA_NOISE * np.abs(columns), np.empty(count, np.int64))
+    assert rank == count - (gap == 0)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_moves_reach_an_exact_balance(seed):
+    """With as many lines as columns, only zeros are in balance."""
+    rng = np.random.default_rng(seed)
+    columns, u, moves = rng.normal(size=(4, 4)), rng.normal(size=4), np.empty(4)
+    columns[3] = columns[2] + 10.0 ** -(seed % 12) * columns[3]
+    assert balance(columns, np.zeros((4, 4)), u, rng.uniform(1, 9, 4), moves)
+    assert (moves >= np.abs(u)).all()
+
+
+@losses
+def test_wrong_multipliers_prove_nothing_false(loss):
+    x, y = np.arange(8), [0, 1, 0, 1, 4, 9, 12, 17]
+    problem = ho.HingeProblem(x, y, loss=loss)
+    rows, truth = rows_of(problem), rational.optimum(of_problem(problem))
+    is_on = ho.solve(problem).labels.astype(float)
+    rng, signs = np.random.default_rng(0), np.array([np.ones(8), is_on])
+    A, target = rows.table[:, :2], rows.table[:, 2]
+    for _ in range(2000):
+        # They nearly balance if one inequality's multiplier may have either sign.
+        pushed, pushes = rng.integers(8), np.zeros(8)
+        along = np.array([A[pushed, 1], -A[pushed, 0]])
+        M = np.c_[A, is_on * (A @ along)]
+        x = np.linalg.lstsq(M, target)[0]
+        own = target - M @ x
+        theta, pushes[pushed] = np.array([x[:2], x[2] * along]), 10 ** rng.uniform(-9, 0)
+        theta += 10 ** rng.uniform(-9, 0) * rng.normal(size=(2, 2))
+        bound = _verified(rows, np.arange(8), signs, theta, own / np.abs(own).max(), pushes)
+        assert Fraction(bound * make_design(problem).cost_scale) <= truth
 
 
 def test_pure_noise_takes_few_nodes():

@@ -119,6 +119,13 @@ def _implied_side(rows: HingeRows, row: int, cone: Floats, seen: Floats2D) -> fl
         for generator in range(p):
             terms[size, generator] = side * lean_of(rows, row, cone, generator) - 1e-3 * clear
             terms[size, generator] -= lean_error(rows, row, cone)
+        for at in range(count - 1, -1, -1):  # one label is often enough
+            factors[:] = 0.0
+            for generator in range(p):
+                if terms[at, generator] < 0.0:
+                    factors[at] = max(factors[at], terms[size, generator] / terms[at, generator])
+            if _is_above(rows, row, side, cone, terms[at : at + 1], factors[at:]):
+                return side
         factors[:] = 0.0
         fit_squares(terms, walls, size, 0.0, factors, dual)
         if _is_above(rows, row, side, cone, terms[:count], factors):
