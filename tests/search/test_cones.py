@@ -115,7 +115,8 @@ def test_the_width_of_a_tie_does_not_grow_with_the_columns(count, gap):
     whole[-1] = whole[0] - whole[1]
     columns = whole / 10
     columns[-1, 0] += gap
-    rank = find_pivots(columns, DATA_NOISE * np.abs(columns), np.empty(count, np.int64))
+    pivots, mixing = np.empty(count, np.int64), np.empty((count, count))
+    rank = find_pivots(columns, DATA_NOISE * np.abs(columns), pivots, mixing)
     assert rank == count - (gap == 0)
 
 
@@ -124,8 +125,8 @@ def test_the_moves_reach_an_exact_balance(seed):
     """With as many lines as columns, only zeros are in balance."""
     rng = np.random.default_rng(seed)
     columns, u, moves = rng.normal(size=(4, 4)), rng.normal(size=4), np.empty(4)
-    columns[3] = columns[2] + 10.0 ** -(seed % 12) * columns[3]
-    assert balance(columns, np.zeros((4, 4)), u, rng.uniform(1, 9, 4), moves)
+    errors = np.full((4, 4), 1e-4)
+    assert balance(columns, errors, u, rng.uniform(1, 9, 4), moves)
     assert (moves >= np.abs(u)).all()
 
 

@@ -58,7 +58,8 @@ def absolute_bound(
     error, walls = 2.0 * column_error(rows, cones, count + 4.0), share_walls(rows, cones, p)
     margin = 2.0 * error * (1.0 + rows.reach.per_share) + 1e-12 * rows.norms.size
     x, dual = np.zeros(last), np.empty(count + walls.shape[1])
-    fit_absolute(system, low, high, walls, held, margin if margin < rows.norms.size else 0, x, dual)
+    margin = margin if margin < rows.norms.size else 0.0
+    fit_absolute(system, low, high, walls, held, margin, rows.blur, x, dual)
     theta[0], shares[:] = x[:p], x[p:]
     write_fit(cones, shares, theta)
 

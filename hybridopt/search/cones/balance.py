@@ -21,7 +21,7 @@ def balance(columns: Floats2D, errors: Floats2D, u: Floats, room: Floats, moves:
     """
     q, count = columns.shape
     pivots = np.empty(q, np.int64)
-    rank = find_pivots(columns, errors, pivots)
+    rank = find_pivots(columns, errors, pivots, np.empty((q, q)))
     lines, size, usual = np.empty(count, np.int64), 0, np.inf
     moves[:] = 0.0
     for line in pivots:
@@ -55,31 +55,40 @@ def _imbalance(column: Floats, errors: Floats, u: Floats) -> tuple[float, float]
 def _bound_moves(
     columns: Floats2D, errors: Floats2D, lines: Ints, room: Floats, moves: Floats
 ) -> bool:
-    """Elimination on intervals, with no ties, and then back substitution on sizes."""
-    rank, size = len(columns), len(lines)
-    pivots = np.empty(rank, np.int64)
+    """Choose one line to move for each column, and bound the solution of that square system.
+
+    Elimination gives combinations of the equations that are nearly diagonal. If each has others'
+    entries of at most `worst` < 1 times its own, no move exceeds `largest` / (1 - `worst`).
+    """
+    rank, size, most = len(columns), len(lines), 0.0
+    scaled, scaled_errors = np.empty((rank, size)), np.empty((rank, size))
+    for line in lines:
+        most = max(most, room[line])
+    for i, line in enumerate(lines):
+        scale = max(room[line] / most, 1e-12)
+        for j in range(rank):
+            scaled[j, i], scaled_errors[j, i] = scale * columns[j, i], scale * errors[j, i] / 2.0
+    pivots, mixing = np.empty(rank, np.int64), np.empty((rank, rank))
+    if find_pivots(scaled, scaled_errors, pivots, mixing) < rank:
+        return False
+    others, worst, largest, up = np.zeros(rank), 0.0, 0.0, 1.0 + (2 * rank + 8) * EPS
     for j in range(rank):
-        at, best = -1, 0.0
-        for i in range(size):
-            merit = abs(columns[j, i]) * room[lines[i]]
-            if merit > best and abs(columns[j, i]) > 4.0 * errors[j, i]:
-                at, best = i, merit
-        if at < 0:
+        own, needed = 0.0, 0.0
+        for k in range(rank + 1):
+            i, entry, doubt = pivots[k] if k < rank else size, 0.0, 0.0
+            for m in range(rank):
+                entry += mixing[j, m] * columns[m, i]
+                doubt += abs(mixing[j, m]) * (errors[m, i] + rank * EPS * abs(columns[m, i]))
+            if k == j:
+                own = abs(entry) - up * doubt
+            elif k == rank:
+                needed = abs(entry) + doubt
+            else:
+                others[j] += abs(entry) + doubt
+        if not own > 2.0 * others[j]:
             return False
-        pivots[j] = at
-        for k in range(j + 1, rank):
-            factor = columns[k, at] / columns[j, at]
-            doubt = errors[k, at] + abs(factor) * errors[j, at]
-            doubt = doubt / (abs(columns[j, at]) - errors[j, at]) + EPS * abs(factor)
-            for i in range(size + 1):
-                columns[k, i] -= factor * columns[j, i]
-                errors[k, i] += (abs(factor) + doubt) * errors[j, i] + doubt * abs(columns[j, i])
-                errors[k, i] += EPS * (abs(columns[k, i]) + abs(factor * columns[j, i]))
-                errors[k, i] *= 1.0 + 8.0 * EPS
-            columns[k, at] = errors[k, at] = 0.0  # exactly, with the true factor
-    for j in range(rank - 1, -1, -1):
-        total, at = abs(columns[j, size]) + errors[j, size], pivots[j]
-        for i in pivots[j + 1 :]:
-            total += moves[lines[i]] * (abs(columns[j, i]) + errors[j, i])
-        moves[lines[at]] = total / (abs(columns[j, at]) - errors[j, at]) * (1 + (rank + 4) * EPS)
+        others[j], moves[lines[pivots[j]]] = up * others[j] / own, up * needed / own
+        worst, largest = max(worst, others[j]), max(largest, up * needed / own)
+    for j in range(rank):
+        moves[lines[pivots[j]]] += up * others[j] * largest / (1.0 - worst)
     return True

@@ -61,7 +61,7 @@ def pattern_bound(
         for j in range(count):
             for i in range(count):
                 system[j, i] = factor[i * count + j]
-        fit_squares(system, walls, 0, 0.0, x, dual)
+        fit_squares(system, walls, 0, 0.0, rows.blur, x, dual)
     else:
         low, high = np.empty(n), np.empty(n)
         for i, row in enumerate(decided):
@@ -70,7 +70,7 @@ def pattern_bound(
             for part in range(len(theta)):
                 for k in range(p):
                     system[part * p + k, i] = signs[part, i] * table[row, k]
-        fit_absolute(system, low, high, walls, 0, 0.0, x, dual)
+        fit_absolute(system, low, high, walls, 0, 0.0, rows.blur, x, dual)
     for part in range(len(theta)):
         theta[part] = x[part * p : part * p + p]
     bound = -1.0

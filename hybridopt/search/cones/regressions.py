@@ -6,7 +6,8 @@ which start at 0. The others hold at the x that is passed in, or nearly.
 
 Each method gives a multiplier to every line of the system, and then one >= 0 to every wall. It aims
 for their products with each column to add up to 0, or for a held column to `-margin` (times the
-residual's norm, under squared loss). Where that is impossible, it does without the margin.
+residual's norm, under squared loss). Where that is impossible, it does without the margin. It does
+not follow a direction that a relative error of `blur` in the columns could explain.
 
 Slot k holds a line or wall that is kept at zero, or else -1. Row k of the tableau says how the
 lines, the walls and x move along the edge that frees slot k.
@@ -72,7 +73,13 @@ def _sums(values: Floats) -> tuple[float, float]:
 
 @kernel
 def fit_squares(
-    system: Floats2D, walls: Floats2D, held: int, margin: float, x: Floats, dual: Floats
+    system: Floats2D,
+    walls: Floats2D,
+    held: int,
+    margin: float,
+    blur: float,
+    x: Floats,
+    dual: Floats,
 ) -> None:
     """An active-set method. The multipliers of the lines are their residuals."""
     q, count, end = len(x), system.shape[1], len(dual)
@@ -83,7 +90,7 @@ def fit_squares(
     _fill_nudges(nudges[count + held :], 1e-12 * math.sqrt(dot(system[q], system[q]) / largest))
     for i in range(count + held, end):
         now[i] = min(now[i], 0.0) - nudges[i]
-    flat = max(1e-14 * math.sqrt(largest), 4.0 * margin)
+    flat = max(max(blur, 1e-14) * math.sqrt(largest), 4.0 * margin)
     work, move, is_last = np.empty((q + 1, count + q)), np.empty(end + q), False
     steps, squares = np.empty(q), np.empty(q)
     for _ in range(20 * q + 20):
@@ -93,7 +100,7 @@ def fit_squares(
             if steps[k] != 0.0:
                 add_scaled(move, steps[k], tableau[k])
         length, wall = np.inf if is_ray else 1.0, -1
-        least = (1e-8 if is_ray else 1e-14) * _sums(move[end:])[1]
+        least = max(1e-8 if is_ray else 1e-14, blur) * _sums(move[end:])[1]
         for i in range(count, count if is_last else end):
             if move[i] < -least and now[i] > length * move[i]:
                 length, wall = max(now[i] / move[i], 0.0), i
@@ -109,13 +116,13 @@ def fit_squares(
             _exchange(tableau, slots, slot, wall)
             continue
         dual[:count], dual[count:] = work[q, :count], 0.0
-        blur = 1e-15 * math.sqrt(largest * dot(dual[:count], dual))
+        floor = max(blur, 1e-15) * math.sqrt(largest * dot(dual[:count], dual))
         for k in range(q):
             if slots[k] >= 0:
                 total, size = _sums(tableau[k, end:])
                 gain = dot(dual[:count], tableau[k]) + push * total
                 dual[slots[k]] = max(-gain, 0.0)
-                if gain > (blur + 0.1 * push) * size and gain > most * size:
+                if gain > (floor + 0.1 * push) * size and gain > most * size:
                     slot, most = k, gain / size
         if is_last or (slot < 0 and end == count + held):
             break
@@ -195,6 +202,7 @@ def fit_absolute(
     walls: Floats2D,
     held: int,
     margin: float,
+    blur: float,
     x: Floats,
     dual: Floats,
 ) -> None:
@@ -221,11 +229,11 @@ def fit_absolute(
             if line >= 0:
                 dual[line] = 0.0
         slot, steepest, excess, way = -1, 1e-13, 0.0, 0.0
-        blur = max(1e-14 * _sums(dual[:count])[1], asked / 8.0)
+        flat = max(max(blur, 1e-14) * _sums(dual[:count])[1], asked / 8.0)
         for k, line in enumerate(slots):
             pull, length = _pull(dual[:count], tableau[k])
             pulls[k] = pull + margin * _sums(tableau[k, end + q - held :])[0]
-            floor = blur * _sums(tableau[k, end:])[1]
+            floor = flat * _sums(tableau[k, end:])[1]
             up = pulls[k] + (low[line] if 0 <= line < count else 0.0)
             down = -up - (widths[line] if line >= 0 else 0.0)
             if max(up, down) > max(steepest * (length + floor), floor) and not is_stuck[k]:
@@ -234,7 +242,7 @@ def fit_absolute(
         if slot < 0 or rounds_left == 0:
             break
         crossings, edge, size = 0, tableau[slot], _sums(tableau[slot, end:])[1]
-        least = (1e-8 if excess < 2.0 * margin * size else 1e-13) * size
+        least = max(1e-8 if excess < 2.0 * margin * size else 1e-13, blur) * size
         for i in range(count, end):
             now[i] = min(now[i], -1e-300)
         if slots[slot] >= 0:

@@ -1,8 +1,8 @@
 """The rows as the search for hinges sees them, and what a node knows of one hinge.
 
-The *true* rows are the numbers that the data stand for, in whitened coordinates. Every bound is
-about those. Counts of roundings are in units of EPS, which is twice the error of one operation, so
-they also cover products of errors and the rounding of the allowances themselves.
+The *true* rows are any numbers that the data may stand for, exactly whitened. Counts of roundings
+are in units of EPS, which is twice the error of one operation, so they also cover products of
+errors and the rounding of the allowances themselves.
 
 A hinge's entry in `Stack.cells` is its p generators, one after the other, and then the fields
 below. It stands for the coefficients that
@@ -27,7 +27,11 @@ SIGN, CUTS, LABELLED, LABELS = range(4)
 
 
 class Norms(NamedTuple):
-    """Of the table's fields over all rows, weighted as in the loss."""
+    """Of the table's fields over all rows, weighted as in the loss.
+
+    These errors are from the stored numbers. They serve a bound that assumes no tie, which has no
+    need of the data's uncertainty.
+    """
 
     y: float
     size: float
@@ -47,6 +51,7 @@ class HingeRows(NamedTuple):
     table: Floats2D
     plain: Floats2D  # (n, p): the columns before whitening, on which ties are decided
     noise: Floats2D  # their uncertainty
+    blur: float  # its usual size in the table, relative to a row; no bound uses this
     loss: int
     norms: Norms
     reach: Reach

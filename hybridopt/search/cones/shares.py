@@ -40,7 +40,7 @@ def share_walls(rows: HingeRows, cones: Floats2D, free: int) -> Floats2D:
 
 @kernel
 def column_error(rows: HingeRows, cones: Floats2D, roundings: float) -> float:
-    """`lean_error` in the norm over all rows, with this many more roundings."""
+    """As `lean_error`, but in the `Norms` over all rows, and with this many more roundings."""
     p, cuts = rows.plain.shape[1], 0.0
     for cone in cones:
         cuts = max(cuts, cone[p * p + CUTS])

@@ -127,7 +127,7 @@ def _implied_side(rows: HingeRows, row: int, cone: Floats, seen: Floats2D) -> fl
             if _is_above(rows, row, side, cone, terms[at : at + 1], factors[at:]):
                 return side
         factors[:] = 0.0
-        fit_squares(terms, walls, size, 0.0, factors, dual)
+        fit_squares(terms, walls, size, 0.0, 0.0, factors, dual)
         if _is_above(rows, row, side, cone, terms[:count], factors):
             return side
         left = math.sqrt(dot(dual[:p], dual))

@@ -86,7 +86,8 @@ def squared_bound(
     error, walls = column_error(rows, cones, roundings), share_walls(rows, cones, 0)
     margin, dual = 1.5 * error * (1.0 + rows.reach.per_share), np.zeros(held + 1 + walls.shape[1])
     shares[:] = 0.0
-    fit_squares(system, walls, held, margin if margin < rows.norms.size else 0.0, shares, dual)
+    margin = margin if margin < rows.norms.size else 0.0
+    fit_squares(system, walls, held, margin, rows.blur, shares, dual)
     write_fit(cones, shares, theta)
     _complete_fit(factor, theta)
 

@@ -18,10 +18,11 @@ _PLAINLY = 1e-4
 
 
 @kernel
-def find_pivots(columns: Floats2D, errors: Floats2D, pivots: Ints) -> int:
+def find_pivots(columns: Floats2D, errors: Floats2D, pivots: Ints, mixing: Floats2D) -> int:
     """Gauss-Jordan elimination, largest entry first. A dependent column gets the pivot -1.
 
-    Returns the rank. After its entries, a row of `work` says which combination of columns it is.
+    Returns the rank. Row j of `mixing` gets the combination of columns that column j has become,
+    which `work` keeps after its entries.
     """
     q, count = columns.shape
     work, is_open, rank, first = np.zeros((q, count + q)), np.ones(q, np.bool_), 0, 0.0
@@ -46,6 +47,8 @@ def find_pivots(columns: Floats2D, errors: Floats2D, pivots: Ints) -> int:
                 add_scaled(work[j], -work[j, at] / line[at], line)
                 work[j, at] = 0.0
         pivots[best], rank = at, rank + 1
+    for j in range(q):
+        mixing[j] = work[j, count:]
     return rank
 
 

@@ -24,15 +24,17 @@ def hinge_rows(frame: Frame, merged: int) -> tuple[HingeRows, Floats]:
     turn = np.linalg.qr(np.random.default_rng(0).normal(size=(p, p)))[0]
     mixing = (turn / np.maximum(spreads, EPS)) @ axes
     columns = mixing @ A
-    # An entry has its uncertainty, the three roundings of its scaling, and those of a sum of p.
-    doubt = noise + (p + 2) * EPS * np.abs(A)
-    sizes, errors = _norms(columns), _norms(np.abs(mixing) @ doubt)
-    y_errors = np.abs(frame.origin) @ doubt + (p + 2) * EPS * np.abs(design.y)
-    power, fields = design.loss.power, (np.abs(y), sizes, errors, y_errors)
+    # Scaling rounded an entry three times, and a sum of p rounds it again.
+    rounding, y_rounding = (p + 2) * EPS * np.abs(A), (p + 2) * EPS * np.abs(design.y)
+    own, errors = (_norms(np.abs(mixing) @ e) for e in (rounding, rounding + noise))
+    y_own, y_errors = (np.abs(frame.origin) @ e + y_rounding for e in (rounding, rounding + noise))
+    sizes, power = _norms(columns), design.loss.power
+    fields = (np.abs(y), sizes, own, y_own)
     rows = HingeRows(
         table=np.ascontiguousarray(np.vstack([columns, y, w, sizes, errors, y_errors]).T),
         plain=np.ascontiguousarray(A.T),
         noise=np.ascontiguousarray(noise.T),
+        blur=float(errors.sum() / sizes.sum()),
         loss=frame.data.loss,
         norms=Norms(*(float(w @ f**power) ** (1 / power) * (1 + n * EPS) for f in fields)),
         reach=_reach(columns, errors, np.abs(y) + y_errors, float(w.min()) ** (1 / power)),
