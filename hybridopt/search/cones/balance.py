@@ -61,15 +61,14 @@ def _bound_moves(
     entries of at most `worst` < 1 times its own, no move exceeds `largest` / (1 - `worst`).
     """
     rank, size, most = len(columns), len(lines), 0.0
-    scaled, scaled_errors = np.empty((rank, size)), np.empty((rank, size))
+    scaled = np.empty((rank, size))
     for line in lines:
         most = max(most, room[line])
     for i, line in enumerate(lines):
-        scale = max(room[line] / most, 1e-12)
         for j in range(rank):
-            scaled[j, i], scaled_errors[j, i] = scale * columns[j, i], scale * errors[j, i] / 2.0
+            scaled[j, i] = max(room[line] / most, 1e-6) * columns[j, i]
     pivots, mixing = np.empty(rank, np.int64), np.empty((rank, rank))
-    if find_pivots(scaled, scaled_errors, pivots, mixing) < rank:
+    if find_pivots(scaled, np.zeros((rank, size)), pivots, mixing) < rank:
         return False
     others, worst, largest, up = np.zeros(rank), 0.0, 0.0, 1.0 + (2 * rank + 8) * EPS
     for j in range(rank):

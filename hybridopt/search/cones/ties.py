@@ -36,7 +36,7 @@ def find_pivots(columns: Floats2D, errors: Floats2D, pivots: Ints, mixing: Float
                 best, largest = j, size
         is_open[best], first, line = False, max(first, largest), work[best]
         if largest < _PLAINLY * first:
-            _drop_ties(columns, errors, work, pivots, line)
+            _drop_ties(columns, errors, work, pivots, first, line)
             largest = _largest(line[:count])
         if not largest > 0.0:
             continue
@@ -54,12 +54,12 @@ def find_pivots(columns: Floats2D, errors: Floats2D, pivots: Ints, mixing: Float
 
 @kernel
 def _drop_ties(
-    columns: Floats2D, errors: Floats2D, work: Floats2D, pivots: Ints, line: Floats
+    columns: Floats2D, errors: Floats2D, work: Floats2D, pivots: Ints, scale: float, line: Floats
 ) -> None:
     """Compute a combination of columns afresh, and zero the entries that are within their doubt.
 
     An entry's doubt is that of its own terms, with one rounding, and that of the pivots' terms,
-    which reach it as the pivots are cleared.
+    which reach it as the pivots are cleared. `scale` is the largest entry of all.
     """
     q, count = columns.shape
     values, doubts = line[:count], np.zeros(count)
@@ -69,9 +69,12 @@ def _drop_ties(
             add_scaled(values, line[count + j], columns[j])
             _add_sizes(doubts, abs(line[count + j]), errors[j])
             _add_sizes(doubts, EPS * abs(line[count + j]), columns[j])
-    floor = q * EPS * _largest(doubts)  # the rounding of clearing the pivots
+    # Clearing a pivot spreads the rounding of its column, but never more than the doubt itself.
+    floor, most = 0.0, _largest(doubts)
     for j, at in enumerate(pivots):
         if at >= 0:
+            rounding = q * EPS * _largest(work[j, count:]) * scale / abs(work[j, at])
+            floor += min(rounding, 1.0 / q) * most
             _add_sizes(doubts, doubts[at] / abs(work[j, at]), work[j])
             add_scaled(line, -values[at] / work[j, at], work[j])
     for i in range(count):
