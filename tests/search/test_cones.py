@@ -122,12 +122,13 @@ def test_the_width_of_a_tie_does_not_grow_with_the_columns(count, gap):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_moves_reach_an_exact_balance(seed):
-    """With as many lines as columns, only zeros are in balance."""
+    """The last line is a copy of the first, but the true columns differ within their errors."""
     rng = np.random.default_rng(seed)
-    columns, u, moves = rng.normal(size=(4, 4)), rng.normal(size=4), np.empty(4)
-    errors = np.full((4, 4), 1e-4)
-    assert balance(columns, errors, u, rng.uniform(1, 9, 4), moves)
-    assert (moves >= np.abs(u)).all()
+    columns, errors = rng.normal(size=(4, 4)).take([0, 1, 2, 3, 0], axis=1), np.zeros((4, 5))
+    errors[:, :4], u, moves = 1e-5, np.eye(5)[4], np.empty(5)
+    assert balance(columns, errors, u, np.array([1, 1, 1, 1, 1e-3]), moves)
+    true = columns + errors * rng.choice([-1, 1], errors.shape)
+    assert (moves[:4] >= np.abs(np.linalg.solve(true[:, :4], true[:, 4]))).all()
 
 
 @losses

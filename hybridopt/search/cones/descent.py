@@ -70,7 +70,7 @@ def search_cones(
         if bound < cutoff and (known >= cutoff or (active == 0 and bound < known * (1.0 - 1e-10))):
             near = min(len(decided), _NEAR * q) if active > 0 else len(ids)
             bound = max(bound, pattern_bound(rows, cones, decided, near, masks, factor, theta))
-            cursor[st.WORK] += 5 * q * q * len(ids)
+            cursor[st.WORK] += 2 * q * q * len(decided)
         costs[depth, st.BOUND] = max(costs[depth, st.BOUND], bound)
         if costs[depth, st.BOUND] >= cutoff:
             continue
