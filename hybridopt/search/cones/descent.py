@@ -21,7 +21,7 @@ from hybridopt.search.engine.stack import Stack, next_child
 
 # The rows that were decided last lie nearest the folds. This many for each coefficient limit them
 # nearly as well as all would.
-_NEAR = 16
+_NEAR = 32
 
 
 @entry

@@ -74,6 +74,8 @@ def plain_side(rows: HingeRows, row: int, cone: Floats) -> float:
     error = lean_error(rows, row, cone)
     if lowest > error or highest < -error:
         return 1.0 if lowest > error else -1.0
+    if p == 2 and min(highest, -lowest) > 1e3 * error:  # such a cone is trimmed to its labels
+        return 0.0
     for at in range(int(cone[p * p + LABELLED])):
         other, sign = label_of(cone, p, at)
         is_same = True
