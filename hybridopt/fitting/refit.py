@@ -6,7 +6,7 @@ from hybridopt.core import Design, Fit, Floats, Ints, Loss
 from hybridopt.fitting.minimax import minimax_fit
 from hybridopt.fitting.separation import separate
 from hybridopt.fitting.standardise import kernel_data
-from hybridopt.kernels.mode_fit import fit_exactly
+from hybridopt.kernels.mode_fit import fit_rows
 from hybridopt.tracking import Search
 
 
@@ -27,7 +27,7 @@ def fit_modes(design: Design, labels: Ints) -> Floats:
 def fit_mode(design: Design, rows: Ints) -> Floats:
     """The best theta for rows of positive weight. For "l0", one that holds them if any does."""
     theta = np.zeros(len(design.limit))
-    fit_exactly(kernel_data(design), rows, theta)
+    fit_rows(kernel_data(design), rows, theta, np.empty(len(rows)))
     if design.loss is Loss.L0:
         A, y = design.basis.matrix[:, rows], design.y[rows]
         if np.abs(y - theta @ A).max() > design.epsilon * (1 - 1e-3):

@@ -7,12 +7,13 @@ those rows is an outlier of every fit; if it never does, the method ends at the 
 
 import numpy as np
 
-from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.core.types import Bools, Floats, Floats2D, Ints
+from hybridopt.kernels.balance import balanced_product
 from hybridopt.kernels.compiler import kernel
 from hybridopt.kernels.data import EPS, Data
 from hybridopt.kernels.elimination import independent_columns
 from hybridopt.kernels.random import uniform
-from hybridopt.kernels.vectors import add_scaled, dot, gather, residuals
+from hybridopt.kernels.vectors import add_scaled, gather, residuals
 
 
 @kernel
@@ -39,7 +40,7 @@ def find_conflict(data: Data, rows: Ints, theta: Floats, conflict: Ints) -> int:
 
     With 0, nothing is proved, and `theta` is the fit of least largest residual that was reached.
     """
-    p, count = len(theta), len(rows)
+    p, count, epsilon = len(theta), len(rows), data.epsilon
     A, y, residual = gather(data.A, rows), np.empty(count), np.empty(count)
     independent = independent_columns(A, data.offset, data.noise)
     for i in range(count):
@@ -65,10 +66,16 @@ def find_conflict(data: Data, rows: Ints, theta: Floats, conflict: Ints) -> int:
             if basis[k] >= 0:
                 add_scaled(theta, signs[k] * y[basis[k]], inverse[k])
                 level += signs[k] * y[basis[k]] * inverse[k, p]
-        if level > data.epsilon:
-            size = _certify(A, y, data.epsilon, theta, basis, signs, inverse, conflict)
-            if size > 0:
-                return size
+        if level > epsilon:
+            # A tiny multiplier is mostly the rounding of 0. If it is not, its row is needed.
+            for least in (1e-14, -1.0):
+                u, size = np.empty(p + 1), 0
+                for k in range(p + 1):
+                    if basis[k] >= 0 and abs(inverse[k, p]) > least:
+                        conflict[size], u[size] = basis[k], signs[k] * inverse[k, p]
+                        size += 1
+                if _width(data, A, y, independent, theta, conflict[:size], u[:size]) > epsilon:
+                    return size
         residuals(A, y, theta, residual)
         worst = _largest(residual)
         if count == 0 or abs(residual[worst]) <= level + 8 * EPS * (abs(y[worst]) + level):
@@ -97,34 +104,24 @@ def _largest(values: Floats) -> int:
 
 
 @kernel
-def _certify(
-    A: Floats2D,
-    y: Floats,
-    epsilon: float,
-    theta: Floats,
-    basis: Ints,
-    signs: Floats,
-    inverse: Floats2D,
-    conflict: Ints,
-) -> int:
-    """Check the multipliers afresh. A u = 0 must hold to rounding, like any other tie."""
-    p, size = len(A), 0
-    u, row = np.empty(p + 1), np.empty(p + 1)
-    excess, terms = 0.0, 0.0
-    for k in range(p + 1):
-        if basis[k] >= 0 and abs(inverse[k, p]) > 1e-14:
-            conflict[size], u[size] = basis[k], signs[k] * inverse[k, p]
-            excess += u[size] * y[basis[k]] - epsilon * abs(u[size])
-            terms += abs(u[size]) * (abs(y[basis[k]]) + epsilon)
-            size += 1
-    for j in range(p):
-        mass = 0.0
-        for k in range(size):
-            row[k] = A[j, conflict[k]]
-            mass += abs(u[k]) * (abs(row[k]) + 1.0)
-        imbalance = abs(dot(u[:size], row))
-        if imbalance > 1e-9 * mass:
-            return 0
-        excess -= 2.0 * imbalance * abs(theta[j])
-        terms += mass * abs(theta[j])
-    return size if excess > (p + 2) * EPS * terms else 0
+def _width(
+    data: Data, A: Floats2D, y: Floats, independent: Bools, theta: Floats, some: Ints, u: Floats
+) -> float:
+    """A lower bound on these rows' largest residual: v . y / |v|_1 for a balanced v near u.
+
+    It is lowered for the rounding of the norm, of the division and of epsilon's scaling.
+    """
+    size, columns, rank = len(some), gather(A, some), 0
+    for j in range(len(A)):
+        rank += independent[j]
+        if not independent[j]:
+            columns[j, :] = 0.0
+    if size <= rank:  # so few rows can balance only if they have further ties
+        independent = independent_columns(columns, data.offset, data.noise)
+    targets, sizes, norm = np.empty(size), np.zeros(size), 0.0
+    for k in range(size):
+        targets[k] = y[some[k]]
+    product = balanced_product(columns, independent, targets, theta, u, np.ones(size), sizes)
+    for k in range(size):
+        norm += sizes[k]
+    return product / norm * (1.0 - (size + 2) * EPS) if product > 0.0 else 0.0

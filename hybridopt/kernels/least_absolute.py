@@ -2,11 +2,13 @@
 
 For any multipliers with |u_i| <= w_i, the cost sum w_i |r_i - a_i.t| of a step t is at least
 u.r - (A u).t. With A u = 0 that bounds every step; in a box, the last term has a known maximum.
+With no box, nothing less than A u = 0 will do, and `kernels.balance` proves it.
 """
 
 import numpy as np
 
 from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.balance import balanced_product
 from hybridopt.kernels.compiler import kernel, summing_loop
 from hybridopt.kernels.data import EPS, Data
 from hybridopt.kernels.elimination import independent_columns
@@ -24,7 +26,7 @@ def _mass_below(values: Floats, masses: Floats, limit: float) -> float:
 
 
 @kernel
-def _weighted_quantile(values: Floats, masses: Floats, items: Ints, needed: float) -> int:
+def weighted_quantile(values: Floats, masses: Floats, items: Ints, needed: float) -> int:
     """The item at which the mass of the lowest `values` reaches `needed`. Overwrites all three."""
     count, item = len(items), -1
     while count > 0:
@@ -44,7 +46,7 @@ def _weighted_quantile(values: Floats, masses: Floats, items: Ints, needed: floa
 
 
 @summing_loop
-def _pull(dual: Floats, edge: Floats) -> tuple[float, float]:
+def pull_along(dual: Floats, edge: Floats) -> tuple[float, float]:
     """Their product, and the size of its terms."""
     total = size = 0.0
     for i in range(len(dual)):
@@ -82,7 +84,7 @@ def simplex(
                 dual[basis[k]] = 0.0
         leaving, steepest, excess = -1, 1e-13, 0.0
         for k in range(p):
-            pulls[k], length = _pull(dual, tableau[k])
+            pulls[k], length = pull_along(dual, tableau[k])
             gain = abs(pulls[k]) - (w[basis[k]] if basis[k] >= 0 else 0.0)
             if gain > steepest * length:
                 leaving, steepest, excess = k, gain / length, gain
@@ -95,7 +97,7 @@ def simplex(
         for at in range(crossings):
             row = np.uint64(items[at])
             lengths[at], masses[at] = abs(residual[row] / edge[row]), 2.0 * abs(w[row] * edge[row])
-        entering = _weighted_quantile(lengths, masses, items[:crossings], excess)
+        entering = weighted_quantile(lengths, masses, items[:crossings], excess)
         pivot = tableau[leaving, entering]
         for i in range(count):
             tableau[leaving, i] /= pivot
@@ -115,11 +117,13 @@ def simplex(
 
 
 @kernel
-def least_absolute(data: Data, rows: Ints, lower: Floats, upper: Floats, theta: Floats) -> float:
+def least_absolute(
+    data: Data, rows: Ints, lower: Floats, upper: Floats, theta: Floats, u: Floats
+) -> float:
     """Move `theta`, which starts within [lower, upper], to the best fit of `rows` there.
 
-    Returns a lower bound on their cost. The limits are all finite or all infinite, and the rows
-    have positive weight.
+    The limits are all finite or all infinite, and the rows have positive weight. `u` gets their
+    multipliers. Returns a lower bound on their cost, which is 0 if the limits are infinite.
     """
     p, count = len(theta), len(rows)
     boxed = upper[0] < np.inf
@@ -153,16 +157,34 @@ def least_absolute(data: Data, rows: Ints, lower: Floats, upper: Floats, theta: 
 
     shrink = 1.0  # makes the multipliers feasible even if the method stopped early
     for i in range(count):
-        shrink = max(shrink, abs(dual[i]) / w[i])
+        u[i], shrink = dual[i], max(shrink, abs(dual[i]) / w[i])
     bound = dot(dual[:count], target)
     for j in range(p):
-        imbalance = dot(columns[j], dual)
         if boxed:
+            imbalance = dot(columns[j], dual)
             bound -= max(imbalance * (lower[j] - theta[j]), imbalance * (upper[j] - theta[j]))
-        elif independent[j] and abs(imbalance) > 1e-9 * masses[j]:
-            shrink = np.inf  # A u = 0 fails by more than rounding, so u proves nothing
-        else:
-            bound -= abs(imbalance * step[j])
         size += masses[j] * abs(step[j])
         theta[j] = min(max(theta[j] + step[j], lower[j]), upper[j])
+    if not boxed:
+        return 0.0
     return max((bound * (1.0 - count * EPS) - (p + 2) * EPS * size) / shrink, 0.0)
+
+
+@kernel
+def bound_without_box(data: Data, rows: Ints, theta: Floats, u: Floats) -> float:
+    """What the multipliers `u` prove about the cost of `rows` under any fit.
+
+    A balanced v with |v| <= shrink w gives every fit a cost of at least v . y / shrink. The last
+    factor covers the rounding of the weights' scaling and of two divisions.
+    """
+    count, A = len(rows), gather(data.A, rows)
+    y, room, sizes = np.empty(count), np.empty(count), np.empty(count)
+    for i, row in enumerate(rows):
+        y[i], room[i] = data.y[row], max(data.w[row] - abs(u[i]), 1e-3 * data.w[row])
+    independent = independent_columns(A, data.offset, data.noise)
+    product, shrink = balanced_product(A, independent, y, theta, u, room, sizes), 1.0
+    if not product > 0.0:
+        return 0.0
+    for i, row in enumerate(rows):
+        shrink = max(shrink, sizes[i] / data.w[row])
+    return product / shrink * (1.0 - 3.0 * EPS)

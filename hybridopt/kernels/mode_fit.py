@@ -8,7 +8,7 @@ from hybridopt.core.types import Floats, Ints
 from hybridopt.kernels.box_qp import bound_in_box, minimise_in_box
 from hybridopt.kernels.compiler import entry, kernel
 from hybridopt.kernels.data import EPS, L1, Data
-from hybridopt.kernels.least_absolute import least_absolute
+from hybridopt.kernels.least_absolute import bound_without_box, least_absolute
 from hybridopt.kernels.least_squares import gram_about, least_squares
 
 
@@ -16,11 +16,11 @@ from hybridopt.kernels.least_squares import gram_about, least_squares
 def improve(data: Data, rows: Ints, lower: Floats, upper: Floats, theta: Floats) -> float:
     """Move `theta` to the best fit of `rows` within [lower, upper], where it starts.
 
-    Returns a lower bound on their cost there, which for squared loss is 0 if the limits are
-    infinite. Rows under the loss l0 get least squares.
+    Returns a lower bound on their cost there, which is 0 if the limits are infinite. Rows under the
+    loss l0 get least squares.
     """
     if data.loss == L1:
-        return least_absolute(data, rows, lower, upper, theta)
+        return least_absolute(data, rows, lower, upper, theta, np.empty(len(rows)))
     p = len(theta)
     gram = gram_about(data, rows, theta)
     low, high, step = np.empty(p), np.empty(p), np.zeros(p)
@@ -39,8 +39,8 @@ def improve(data: Data, rows: Ints, lower: Floats, upper: Floats, theta: Floats)
 
 
 @entry
-def fit_exactly(data: Data, rows: Ints, theta: Floats) -> float:
-    """Fit `rows`, of positive weight, to full accuracy; return a lower bound on their cost."""
+def fit_rows(data: Data, rows: Ints, theta: Floats, u: Floats) -> float:
+    """`fit_exactly` without the costly bound for l1 with no box, whose multipliers `u` gets."""
     bound = least_squares(data, rows, theta)
     outside = False
     for j in range(len(theta)):
@@ -50,7 +50,20 @@ def fit_exactly(data: Data, rows: Ints, theta: Floats) -> float:
         bound = 0.0
     if data.loss == L1 or outside:
         for _ in range(2):  # the second pass starts at the optimum, where rounding is least
-            bound = max(bound, improve(data, rows, data.lower, data.upper, theta))
+            if data.loss == L1:
+                bound = max(bound, least_absolute(data, rows, data.lower, data.upper, theta, u))
+            else:
+                bound = max(bound, improve(data, rows, data.lower, data.upper, theta))
+    return bound
+
+
+@kernel
+def fit_exactly(data: Data, rows: Ints, theta: Floats) -> float:
+    """Fit `rows`, of positive weight, to full accuracy; return a lower bound on their cost."""
+    u = np.empty(len(rows))
+    bound = fit_rows(data, rows, theta, u)
+    if data.loss == L1 and data.upper[0] == np.inf:
+        return bound_without_box(data, rows, theta, u)
     return bound
 
 

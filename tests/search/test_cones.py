@@ -8,12 +8,12 @@ import pytest
 import hybridopt as ho
 from hybridopt.core import DATA_NOISE
 from hybridopt.fitting.standardise import make_design
+from hybridopt.kernels.balance import balance
+from hybridopt.kernels.ties import find_pivots
 from hybridopt.search.cones.absolute import absolute_bound
-from hybridopt.search.cones.balance import balance
 from hybridopt.search.cones.pattern import _verified
 from hybridopt.search.cones.rows import LABELLED, LABELS, SIGN
 from hybridopt.search.cones.sides import retire_decided
-from hybridopt.search.cones.ties import find_pivots
 from hybridopt.search.cones.whitening import hinge_rows
 from hybridopt.search.engine.frame import make_frame
 from tests.proofs import rational

@@ -18,10 +18,10 @@ import math
 import numpy as np
 
 from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.balance import balance
 from hybridopt.kernels.compiler import kernel
 from hybridopt.kernels.data import EPS, L2
 from hybridopt.kernels.vectors import dot
-from hybridopt.search.cones.balance import balance
 from hybridopt.search.cones.regressions import fit_absolute, fit_squares
 from hybridopt.search.cones.rows import ERROR, SIGN, SIZE, WEIGHT, Y_ERROR, HingeRows, Y
 

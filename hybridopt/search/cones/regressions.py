@@ -19,7 +19,7 @@ import numpy as np
 
 from hybridopt.core.types import Floats, Floats2D, Ints
 from hybridopt.kernels.compiler import hot_loop, kernel, summing_loop
-from hybridopt.kernels.least_absolute import _pull, _weighted_quantile
+from hybridopt.kernels.least_absolute import pull_along, weighted_quantile
 from hybridopt.kernels.vectors import add_scaled, dot
 
 _NO_LIMIT = 1e200
@@ -231,7 +231,7 @@ def fit_absolute(
         slot, steepest, excess, way = -1, 1e-13, 0.0, 0.0
         flat = max(max(blur, 1e-14) * _sums(dual[:count])[1], asked / 8.0)
         for k, line in enumerate(slots):
-            pull, length = _pull(dual[:count], tableau[k])
+            pull, length = pull_along(dual[:count], tableau[k])
             pulls[k] = pull + margin * _sums(tableau[k, end + q - held :])[0]
             floor = flat * _sums(tableau[k, end:])[1]
             up = pulls[k] + (low[line] if 0 <= line < count else 0.0)
@@ -258,7 +258,7 @@ def fit_absolute(
         if _sums(masses[:crossings])[0] < excess * (1.0 - 1e-3):  # the edge has no end
             is_stuck[slot], margin = margin == 0.0, 0.0
             continue
-        line = _weighted_quantile(lengths, masses, items[:crossings], excess)
+        line = weighted_quantile(lengths, masses, items[:crossings], excess)
         _exchange(tableau, slots, slot, line)
         add_scaled(now, -now[line], edge)
         is_stuck[:] = False

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.balance import balance
 from hybridopt.kernels.compiler import inlined, kernel
 from hybridopt.kernels.data import EPS
 from hybridopt.kernels.vectors import add_scaled, dot
-from hybridopt.search.cones.balance import balance
 from hybridopt.search.cones.regressions import fit_squares
 from hybridopt.search.cones.rows import (
     LABELLED,
