@@ -5,7 +5,7 @@ import math
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
 from pathlib import Path
@@ -39,10 +39,15 @@ def write(path: str | os.PathLike[str], record: dict[str, Any]) -> None:
 
 
 def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
+    write_parts(path, [content])
+
+
+def write_parts(path: str | os.PathLike[str], parts: Iterable[bytes]) -> None:
     """An existing file is replaced whole or not at all."""
     target = Path(path)
     if target.exists() and not target.is_file():  # a pipe or a device must not be replaced
-        target.write_bytes(content)
+        with target.open("wb") as stream:
+            stream.writelines(parts)
         return
     target = target.resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
@@ -50,7 +55,7 @@ def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            file.write(content)
+            file.writelines(parts)
             file.flush()
             os.fsync(file.fileno())  # or a power cut could leave the new name on an empty file
         draft.replace(target)

@@ -1,0 +1,80 @@
+"""How to divide a node that no rule ends: by cutting a box, or by labelling a row."""
+
+import numpy as np
+
+from hybridopt.certify.looks import Look
+from hybridopt.checker import cells
+from hybridopt.checker.claim import Array
+from hybridopt.checker.setting import Setting
+
+_FACE, _HALF = 2**32 - 1, 2**31
+_THINNEST, _WORTH_CUTTING = 1e-8, 0.3
+
+
+def on_faces(nodes: Array) -> Array:
+    """Which cells have been narrowed to one face of their cube."""
+    box = nodes["box"]
+    return np.asarray(((box[:, :, 0] > 1 - 1e-9) | (box[:, :, 1] < 1e-9 - 1)).any(axis=2))
+
+
+def widths(nodes: Array) -> Array:
+    return np.asarray(nodes["box"][:, :, 1] - nodes["box"][:, :, 0])
+
+
+def cuts(setting: Setting, nodes: Array, look: Look, needed: float) -> tuple[Array, Array]:
+    """The index and the value of a cut for each node."""
+    box, each = nodes["box"], np.arange(len(nodes))
+    scores = (widths(nodes) * look.spreads).reshape(len(nodes), -1)
+    cell, axis = np.divmod(scores.argmax(axis=1), box.shape[-1])
+    index, value = np.ravel_multi_index((cell, 0, axis), box.shape[1:]), np.full(len(nodes), _HALF)
+    if setting.power == 2 and not setting.is_gated:
+        shares = _excluded(nodes, look, needed).reshape(len(nodes), -1)
+        best = shares.argmax(axis=1)
+        share = shares[each, best]
+        index = np.where(share > _WORTH_CUTTING, best, index)
+        value = np.where(share > _WORTH_CUTTING, (share * 256).astype(np.int64) << 24, value)
+        cell = np.where(on_faces(nodes).all(axis=1), cell, on_faces(nodes).argmin(axis=1))
+    elif not setting.is_gated:
+        cell = on_faces(nodes).argmin(axis=1)
+    # A cell's faces are taken off first, each by moving the opposite end almost up to it.
+    faces = (np.abs(box[each, cell]) == 1).reshape(len(nodes), -1)
+    end, axis = np.divmod(faces.shape[1] - 1 - faces[:, ::-1].argmax(axis=1), box.shape[-1])
+    is_whole = ~on_faces(nodes)[each, cell]
+    index[is_whole] = np.ravel_multi_index((cell, 1 - end, axis), box.shape[1:])[is_whole]
+    return index, np.where(is_whole, _FACE, value)
+
+
+def _excluded(nodes: Array, look: Look, needed: float) -> Array:
+    """The share at each end of each box in which one row of a mode's factor costs too much."""
+    low, high = nodes["box"][:, :, None, 0], nodes["box"][:, :, None, 1]
+    factors, centres, halves = look.factors[:, :, :-1], (low + high) / 2, (high - low) / 2
+    values = (factors * centres).sum(axis=3, keepdims=True) * np.sign(factors)
+    swings = np.abs(factors) * halves
+    slack = np.maximum(needed - look.base, 0.0)[:, None, None, None]
+    reach = swings.sum(axis=3, keepdims=True) + 1.05 * np.sqrt(slack) * high[..., -1:]
+    shares = [((2 * swings - reach + side * values) / (2 * swings)) for side in (-1, 1)]
+    shares = np.fmax.reduce(np.stack(shares, axis=2), axis=3, initial=0.0)
+    return np.where(halves > _THINNEST, np.minimum(shares, 0.99), 0.0)
+
+
+def labellings(setting: Setting, nodes: Array, needed: float) -> tuple[Array, Array]:
+    """For each node, the undecided row that costs most under all its labels, and one of them."""
+    allowed = np.empty((len(setting.uses), len(nodes), setting.data.count), bool)
+    for survey in cells.surveys(setting, nodes):
+        allowed[:, survey.nodes, survey.rows] = survey.allowed
+    choices, size = allowed.sum(axis=0), setting.rows.shape[1]
+    counted = np.flatnonzero(((choices > 1) & (setting.is_gated | (setting.weights > 0))).any(axis=0))
+    rows, modes = setting.rows[counted], len(allowed) - setting.has_outliers
+    sums = (allowed & (choices == 1))[:modes].astype(float) @ setting.products
+    grams = np.empty((modes, len(nodes), size, size))
+    grams[..., *setting.pairs] = grams[..., *setting.pairs[::-1]] = sums
+    inverses = np.linalg.inv(grams[..., :-1, :-1] + 1e-7 * np.eye(size - 1))
+    residuals = rows[:, -1] - (grams[..., -1:, :-1] @ inverses)[..., 0, :] @ rows[:, :-1].T
+    leverages = ((rows[:, :-1] @ inverses) * rows[:, :-1]).sum(axis=3)
+    added = residuals**2 / (1 / setting.weights[counted] + leverages)
+    typical = min(needed, 1.0) if setting.power == 2 else 1e-2
+    scores = np.log(np.minimum(np.nan_to_num(added), typical) + 1e-3 * typical).sum(axis=0)
+    scores += np.log(np.square(rows).sum(axis=1) * setting.weights[counted] + 1e-300)
+    scores = np.where(choices[:, counted] > 1, scores - 1e4 * choices[:, counted], -np.inf)
+    best = counted[scores.argmax(axis=1)]
+    return best, allowed[:, np.arange(len(nodes)), best].argmax(axis=0)

@@ -1,0 +1,44 @@
+"""What the rule ROWS gives at some nodes, and what helps to choose the next step there."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hybridopt.checker import cells
+from hybridopt.checker.claim import Array
+from hybridopt.checker.setting import Setting
+
+
+class Look(NamedTuple):
+    """Each array has an entry for each node, and is scaled up from the rows that were seen."""
+
+    proved: Array  # by those rows alone
+    likely: Array  # what the decided rows would give in exact arithmetic, roughly
+    doubt: Array  # the undecided rows
+    base: Array  # the bound, if the modes could leave their boxes
+    factors: Array  # under squared loss, by mode
+    spreads: Array  # by cell and axis: the rows that halving could decide, roughly
+
+
+def look(setting: Setting, nodes: Array, stride: int) -> Look:
+    tally, doubt = cells.Tally(setting, nodes, stride), np.zeros(len(nodes))
+    spreads = np.full(nodes["box"][:, :, 0].shape, 1e-30 if setting.is_gated else 1.0)
+    for survey in cells.surveys(setting, nodes, stride):
+        tally.add(survey)
+        is_open = survey.choices > 1
+        if not setting.is_gated:
+            doubt[survey.nodes] += (is_open & (setting.weights[survey.rows] > 0)).sum(axis=1)
+            continue
+        doubt[survey.nodes] += is_open.view(np.uint8).sum(axis=1, dtype=np.uint16)
+        for cell, (above, below) in enumerate(setting.bars):
+            if setting.cells > 1:
+                is_open = survey.allowed[above].any(axis=0) & survey.allowed[below].any(axis=0)
+                is_open &= np.abs(survey.values[cell]) <= survey.radii[cell]
+            spreads[survey.nodes, cell] += is_open.astype(float) @ setting.sizes[survey.rows]
+    proved, base, factors = tally.bounds(), tally.beside_the_fit(), np.zeros((len(nodes), 0, 1, 1))
+    likely = proved
+    if setting.power == 2:
+        factors = cells.factored(tally.grams(), 4 * setting.error).transpose(3, 2, 0, 1)
+        base = base + np.square(factors[:, :, -1, -1]).sum(axis=1)
+        likely = np.fmax(proved, base)
+    return Look(proved, likely * stride, doubt * stride, base * stride, factors * stride**0.5, spreads)

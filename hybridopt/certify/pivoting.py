@@ -1,0 +1,103 @@
+"""Small linear and quadratic programs, solved by pivoting, which is exact on rationals."""
+
+import numpy as np
+
+from hybridopt.checker.claim import Array
+from hybridopt.core.types import Floats, Floats2D, Ints
+from hybridopt.kernels.compiler import entry
+
+
+@entry
+def simplex(
+    table: Floats2D, lows: Floats, highs: Floats, u: Floats, basis: Ints, tolerance: float
+) -> None:
+    """Raise the last row times u, from u = 0, while the other rows times u stay 0.
+
+    An entry of u lies between its low and its high, and a negative high is no limit. `basis` starts
+    as -1. As a plain function, this takes rationals too. Bland's rule breaks a stall.
+    """
+    last, stalled = len(table) - 1, 0
+    for _ in range(100 * len(u)):
+        column = -1
+        for j in range(len(u)):
+            gain = table[last, j]
+            can_move = u[j] != highs[j] or highs[j] < 0 if gain > 0 else u[j] > lows[j]
+            is_better = column < 0 or (stalled <= last and abs(gain) > abs(table[last, column]))
+            if can_move and is_better and abs(gain) > tolerance:
+                column = j
+        if column < 0:
+            return
+        sign, row = 1 if table[last, column] > 0 else -1, -1
+        is_limited = sign < 0 or highs[column] >= 0
+        step = highs[column] - u[column] if sign > 0 else u[column] - lows[column]
+        for i in range(last):
+            rate, j = -sign * table[i, column], basis[i]
+            if abs(rate) > tolerance and (j < 0 or rate < 0 or highs[j] >= 0):
+                room = 0 * rate if j < 0 else ((highs[j] if rate > 0 else lows[j]) - u[j]) / rate
+                if not is_limited or room < step or (room == step and (row < 0 or j < basis[row])):
+                    is_limited, step, row = True, room, i
+        if not is_limited:
+            return
+        stalled = 0 if step > tolerance else stalled + 1
+        u[column] += sign * step
+        for i in range(last):
+            if basis[i] >= 0:
+                u[basis[i]] -= sign * step * table[i, column]
+        if row < 0:
+            continue
+        if basis[row] >= 0:  # rounding must not leave it just short of its limit
+            j = basis[row]
+            u[j] = highs[j] if sign * table[row, column] < 0 else lows[j]
+        basis[row], pivot = column, table[row, column]
+        for j in range(len(u)):
+            table[row, j] /= pivot
+        for i in range(last + 1):
+            factor = table[i, column]
+            if i != row and factor != 0:
+                for j in range(len(u)):
+                    table[i, j] -= factor * table[row, j]
+
+
+def best_multipliers(gram: Array, conditions: Array) -> Array:
+    """Those of the least t' G t with all conditions at least 0, where t ends in a 1.
+
+    The coefficients that G determines are eliminated, and the others split by their sign. What is
+    left is a complementarity problem, for the criss-cross rule of Klafszky and Terlaky.
+    """
+    size, count = len(gram) - 1, len(conditions)
+    table = np.zeros((size + count, size + count + 1), object)
+    table[:size, :size], table[:size, -1] = gram[:-1, :-1], gram[:-1, -1]
+    table[:size, size:-1], table[size:, :size] = -conditions[:, :-1].T, conditions[:, :-1]
+    free = []
+    for j in range(size):
+        if table[j, j]:
+            rows = [i for i in (*free, *range(j + 1, len(table))) if table[i, j]]
+            table[rows] -= np.outer(table[rows, j] / table[j, j], table[j])
+        else:
+            free.append(j)
+    kept, signs = [*range(size, size + count), *free, *free], np.ones(count + 2 * len(free), int)
+    signs[count + len(free) :] = -1
+    table = table[np.ix_(kept, [*kept, -1])] * np.outer(signs, np.r_[signs, 1])
+    is_basic = np.zeros(len(kept), bool)
+    while len(short := np.flatnonzero(table[:, -1] < 0)):
+        pair = [k := short[0]]
+        if not table[k, k]:
+            other = np.flatnonzero(table[k, :-1] > 0)[0]
+            pair = [other] if other > k and table[other, other] else [k, other]
+        for row, column in zip(pair, pair[::-1], strict=False):
+            _exchange(table, row, column)
+        table[pair] = table[pair[::-1]]
+        table[:, pair] = table[:, pair[::-1]]
+        is_basic[pair] ^= True
+    return np.asarray((2 * table[:, -1] * is_basic)[:count])
+
+
+def _exchange(table: Array, row: int, column: int) -> None:
+    """Solve a row's equation for a column's variable, and put that into the others."""
+    inverse = 1 / table[row, column]
+    solved = -table[row] * inverse
+    solved[column] = inverse
+    rows = np.flatnonzero(table[:, column])
+    factors, table[:, column] = table[rows, column], 0 * inverse
+    table[rows] += np.outer(factors, solved)
+    table[row] = solved

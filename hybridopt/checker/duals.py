@@ -1,0 +1,133 @@
+"""The two leaf rules that combine the decided rows with given multipliers, in exact arithmetic.
+
+An affine form is a vector: its factors for the coefficients of each function, then its constant.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from gmpy2 import mpq
+
+from hybridopt.checker.cells import Tally, surveys
+from hybridopt.checker.claim import Array, require
+from hybridopt.checker.setting import HUGE, SLACK, Setting
+
+UNDECIDED, RESIDUAL = -1, -1
+
+
+class Terms(NamedTuple):
+    """Each names a row, one of its conditions or its RESIDUAL, and a multiplier."""
+
+    rows: Array
+    conditions: Array
+    multipliers: Array
+
+
+def decided(setting: Setting, nodes: Array) -> tuple[Array, Array]:
+    """For each node, the rows' labels, and what its outliers and undecided rows cost."""
+    labels, tally = np.empty((len(nodes), setting.data.count), np.int8), Tally(setting, nodes, 1)
+    for survey in surveys(setting, nodes):
+        tally.add(survey)
+        only = np.where(survey.choices == 1, survey.allowed.argmax(axis=0), UNDECIDED)
+        labels[survey.nodes, survey.rows] = only
+    return labels, tally.beside_the_fit()
+
+
+def condition_count(setting: Setting) -> int:
+    return {"pwa": setting.count, "hinge": setting.count}.get(setting.kind, 2 * (not setting.power))
+
+
+def patterns(setting: Setting, signs: Array, labels: Array, conditions: Array) -> Array:
+    """The factor of each function in a row's residual or condition. A condition is at least 0."""
+    uses, other = setting.uses[labels], conditions.clip(0)
+    if setting.kind == "hinge":
+        sides = (2 * uses[:, 1:] - 1) * signs * (np.arange(setting.count) == other[:, None])
+        condition = np.pad(sides, ((0, 0), (1, 0)))
+    elif setting.kind == "pwa":
+        condition = uses - setting.uses[other]
+    else:
+        condition = uses * (1 - 2 * other[:, None])
+    return np.where(conditions[:, None] == RESIDUAL, -uses, condition)
+
+
+def forms(setting: Setting, signs: Array, labels: Array, rows: Array, conditions: Array) -> Array:
+    """Of these residuals and conditions, times the data's unit. Each of an outlier's is 0."""
+    require(((rows >= 0) & (rows < len(labels))).all(), "it names a row that does not exist")
+    require((labels[rows] != UNDECIDED).all(), "it names a row that is not decided")
+    is_known = (conditions >= RESIDUAL) & (conditions < condition_count(setting))
+    require(is_known.all(), "it names a condition that does not exist")
+    data, factors = setting.data, patterns(setting, signs, labels[rows], conditions)
+    whole, is_residual = data.rows[rows], conditions == RESIDUAL
+    columns, constants = whole[:, :-1], whole[:, -1] * is_residual
+    if setting.kind == "pwa" and not is_residual.any():
+        columns, constants = whole[:, data.gate], constants - data.rows.unit
+    elif setting.power == 0:
+        edge = mpq(setting.arguments["edge"]) * data.rows.unit
+        constants = edge + whole[:, -1] * (2 * conditions - 1)
+    spread = (factors[:, :, None] * columns[:, None]).reshape(len(rows), -1 if len(rows) else 0)
+    return np.column_stack([spread, constants * factors.any(axis=1)])
+
+
+def is_conflict(setting: Setting, signs: Array, labels: Array, terms: Terms) -> bool:
+    """The rule CONFLICT: conditions that are all at least 0 add up to a negative constant."""
+    require((terms.conditions != RESIDUAL).all() and (terms.multipliers >= 0).all(), "a bad term")
+    total = terms.multipliers @ forms(setting, signs, labels, terms.rows, terms.conditions)
+    return not np.count_nonzero(total[:-1]) and bool(total[-1] < 0)
+
+
+def dual_bound(setting: Setting, signs: Array, labels: Array, terms: Terms) -> float:
+    """The rule DUAL: the decided rows cost at least their cost less the weighted conditions."""
+    data, is_residual = setting.data, terms.conditions == RESIDUAL
+    require(setting.power and (setting.kind == "hinge" or is_residual.all()), "a bad term")
+    rows, shares = terms.rows[is_residual], terms.multipliers[is_residual]
+    require((terms.multipliers[~is_residual] >= 0).all(), "a negative multiplier")
+    require(len(set(rows)) == len(rows) and (abs(shares) <= 1).all(), "a share is too large")
+    linear = np.zeros(setting.uses.shape[1] * (data.width - 1) + 1, object)
+    if len(terms.rows):
+        each = forms(setting, signs, labels, terms.rows, terms.conditions)
+        factors = -terms.multipliers
+        factors[is_residual] = shares * data.weights[rows][:, 0] / data.weights.unit
+        linear = factors @ each / data.rows.unit
+    if setting.power == 1:  # a size is at least any share of the residual
+        least = 0 if np.count_nonzero(linear[:-1]) else linear[-1]
+    else:
+        require(not len(rows), "a bad term")
+        matrix = gram(setting, labels)
+        matrix[-1] += linear * mpq(1, 2)
+        matrix[:, -1] += linear * mpq(1, 2)
+        least = _minimum(matrix)
+    return float(min(max(least, 0) * setting.scale, HUGE)) * (1 - SLACK)
+
+
+def gram(setting: Setting, labels: Array) -> Array:
+    """The decided rows' squared loss is t' G t, where t has the coefficients and then a 1."""
+    data, width = setting.data, setting.data.width - 1
+    matrix = np.zeros((setting.uses.shape[1] * width + 1,) * 2, object)
+    for label, uses in enumerate(setting.uses):
+        if uses.any() and len(rows := np.flatnonzero(labels == label)):
+            whole, places = data.rows[rows], np.flatnonzero(np.r_[uses.repeat(width), 1])
+            whole[:, :-1] *= -1
+            columns = [*range(width)] * uses.sum() + [width]
+            own = whole.T @ (whole * data.weights[rows])
+            matrix[np.ix_(places, places)] += own[np.ix_(columns, columns)]
+    return np.asarray(matrix * mpq(1, data.rows.unit**2 * data.weights.unit))
+
+
+def _minimum(matrix: Array) -> mpq:
+    """Of t' M t, by completing squares, or 0 if it falls without limit. No pivot is negative."""
+    for j in range(len(matrix) - 1):
+        rest = j + 1 + np.flatnonzero(matrix[j, j + 1 :])
+        if matrix[j, j]:
+            matrix[np.ix_(rest, rest)] -= np.outer(matrix[rest, j] / matrix[j, j], matrix[j, rest])
+        elif len(rest):
+            return mpq(0)
+    return matrix[-1, -1]
+
+
+def exact_bound(
+    setting: Setting, is_dual: bool, signs: Array, labels: Array, rest: float, terms: Terms
+) -> float:
+    if is_dual:
+        return (dual_bound(setting, signs, labels, terms) + rest) * (1 - SLACK)
+    return math.inf if is_conflict(setting, signs, labels, terms) else 0.0
