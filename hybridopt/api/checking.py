@@ -1,26 +1,37 @@
-"""`check`: a fit rescored in exact arithmetic, apart from the scorer that the methods use."""
+"""`check`: a fit rescored in exact arithmetic, and its bound replayed from a certificate."""
 
 import math
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+from hybridopt.checker.claim import Rejected
 from hybridopt.core import EPS, SCORE_ACCURACY, Fit, InputError, Ints, Status, storage
 from hybridopt.core.box import contains
+from hybridopt.core.settings import make_settings
 from hybridopt.problems import Problem, require_problem, score
 from hybridopt.problems._base import Finding, first_rows
 from hybridopt.results.result import Result
+from hybridopt.tracking import linear_algebra
 
 
 @dataclass(frozen=True)
 class Check:
-    """What was and was not verified, in sentences. `cost` is the fit's, if it could be scored."""
+    """What was and was not verified, in sentences.
+
+    Attributes:
+        cost: the fit's, if it could be scored.
+        certified_bound: no fit costs less, as the certificate proves. It is None with no valid
+            certificate, and for a problem that allows no fit.
+    """
 
     cost: Fraction | None
     verified: tuple[str, ...]
     failures: tuple[str, ...]
     not_verified: tuple[str, ...]
+    certified_bound: Fraction | None = None
 
     @property
     def passed(self) -> bool:
@@ -30,20 +41,36 @@ class Check:
         return self.passed
 
     def to_dict(self) -> dict[str, Any]:
-        cost = None if self.cost is None else _as_float(self.cost)
-        exactly = None if self.cost is None else str(self.cost)
-        record = {"passed": self.passed, **vars(self), "cost": cost, "exact_cost": exactly}
+        record = {"passed": self.passed, **vars(self)}
+        for name in ("cost", "certified_bound"):
+            number = getattr(self, name)
+            record[name] = None if number is None else _as_float(number)
+            record[f"exact_{name}"] = None if number is None else str(number)
         return storage.stamped("hybridopt-check", 1, record)
 
 
-def check(problem: Problem, result: Result) -> Check:
-    """Verify the fit in `result` and its cost, with no rounding. Its bound is not verified.
+def check(
+    problem: Problem,
+    result: Result,
+    *,
+    certificate: str | os.PathLike[str] | None = None,
+    threads: int | None = None,
+    progress: Callable[[float], object] | None = None,
+) -> Check:
+    """Verify the fit in `result` and its cost with no rounding, and its bound by a certificate.
+
+    Args:
+        certificate: a file that `solve` wrote. It must prove at least the result's lower bound.
+            Without one, the bound is not verified.
+        threads: at most this many replay the certificate; by default, all cores.
+        progress: is called now and then with the share of the certificate that has been read.
 
     Returns:
         What held and what did not. It is true if nothing failed.
 
     Raises:
         ValueError: if the result is for another kind of problem, or other numbers of columns.
+        OSError: if the certificate cannot be opened.
     """
     require_problem(problem)
     if not isinstance(result, Result):
@@ -53,30 +80,71 @@ def check(problem: Problem, result: Result) -> Check:
     if len(result.feature_names) != problem.X.shape[1]:
         sizes = f"{len(result.feature_names)} columns, but the data have {problem.X.shape[1]}"
         raise InputError(f"the fit has {sizes}")
-    unverified = tuple(_unverified(result))
+    cost, findings = _of_fit(problem, result)
+    bound, unverified = (
+        None,
+        ["the side constraints, which a result does not store"] * result.constrained,
+    )
+    if certificate is None:
+        claim = (
+            f"the lower bound {result.lower_bound:.10g}, and so the status {str(result.status)!r}"
+        )
+        unverified.insert(0, f"{claim}: only a certificate can confirm those")
+    else:
+        threads = make_settings(threads=threads).threads
+        bound, finding = _of_certificate(problem, result, certificate, threads, progress)
+        has_no_fit = result.status is Status.INFEASIBLE and result.coef is None
+        findings = (
+            [finding] if has_no_fit and math.isinf(result.lower_bound) else [*findings, finding]
+        )
+    verified = tuple(claim for claim, failure in findings if failure is None)
+    failures = tuple(failure for _, failure in findings if failure is not None)
+    return Check(cost, verified, failures, tuple(unverified), bound)
+
+
+def _of_fit(problem: Problem, result: Result) -> tuple[Fraction | None, list[Finding]]:
     try:
         fit, labels = _scorable(problem, result)
     except InputError as failure:
-        return Check(None, (), (str(failure),), unverified)
+        return None, [("", str(failure))]
     cost, label_finding = problem._rescored(fit, labels, is_free=not result.constrained)
-    findings = [
+    return cost, [
         _cost_finding(problem, result, fit, cost),
         label_finding,
         *problem._findings(fit, labels),
         *_coefficient_findings(problem, result, fit),
         _consistency_finding(problem, result, fit),
     ]
-    verified = tuple(claim for claim, failure in findings if failure is None)
-    return Check(cost, verified, tuple(f for _, f in findings if f is not None), unverified)
 
 
-def _unverified(result: Result) -> Iterator[str]:
-    yield (
-        f"the lower bound {result.lower_bound:.10g}, and so the status {str(result.status)!r}: "
-        "only a new search can confirm those"
+def _of_certificate(
+    problem: Problem,
+    result: Result,
+    path: str | os.PathLike[str],
+    threads: int,
+    progress: Callable[[float], object] | None,
+) -> tuple[Fraction | None, Finding]:
+    from hybridopt.checker.replay import replay  # gmpy2 is needed only here
+
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"certificate must be the path of a file, not {path!r}")
+    try:
+        with linear_algebra.held_to(1):
+            proved = replay(problem._statement(), path, threads, progress or (lambda _: None))
+    except Rejected as rejection:
+        return None, ("", f"the certificate is rejected: {rejection}")
+    claim = f"no fit costs less than {proved.bound:.12g}"
+    data = (
+        "the columns as typed in decimals"
+        if proved.reading == "decimals"
+        else "the doubles as read"
     )
-    if result.constrained:
-        yield "the side constraints, which a result does not store"
+    failure = (
+        f"the certificate proves only that {claim}, but the result claims {result.lower_bound:.12g}"
+    )
+    bound = None if math.isinf(proved.bound) else Fraction(proved.bound)
+    verdict = f"{'no fit is allowed' if bound is None else claim}, for {data}"
+    return bound, (verdict, None if proved.bound >= result.lower_bound else failure)
 
 
 def _scorable(problem: Problem, result: Result) -> tuple[Fit, Ints]:
@@ -120,7 +188,7 @@ def _coefficient_findings(problem: Problem, result: Result, fit: Fit) -> Iterato
 
 
 def _consistency_finding(problem: Problem, result: Result, fit: Fit) -> Finding:
-    """The bound is taken on trust, but the other claims must at least follow from it."""
+    """Whether or not the bound is verified, the other claims must follow from it."""
     objective, bound, failure = result.objective, result.lower_bound, None
     if not 0 <= bound <= objective:
         failure = f"the bound {bound:.12g} is not between 0 and the objective {objective:.12g}"

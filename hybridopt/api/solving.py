@@ -2,12 +2,17 @@
 
 import functools
 import math
+import os
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
+from dataclasses import replace
+from types import ModuleType
 from typing import Any
 
-from hybridopt.core import VERSION, Fit, InputError, RefusedError, Settings, Status, clock
+import numpy as np
+
+from hybridopt.core import VERSION, Fit, InputError, RefusedError, Settings, Status, clock, storage
 from hybridopt.core.errors import MalformedFit
 from hybridopt.core.fit import FIT_FIELDS
 from hybridopt.core.settings import make_settings, with_defaults
@@ -44,6 +49,8 @@ def solve(
     node_limit: int | None = None,
     start: Result | None = None,
     options: Mapping[str, Any] | None = None,
+    *,
+    certificate: str | os.PathLike[str] | None = None,
 ) -> Result:
     """Find the best fit, and prove as much about it as `method` and the limits allow.
 
@@ -59,13 +66,20 @@ def solve(
         node_limit: at most this many of the method's steps, as `Result.nodes` counts them.
         start: an earlier result whose fit is the first to beat. Its bound is not used.
         options: the method's own, or the solver's under their native names.
+        certificate: write a proof of the lower bound to this file, for `check` to verify. The
+            method then only finds the fit, and a slower search proves the bound.
 
     Raises:
         ValueError: for a bad argument, or with the reason that `why_not` gives.
     """
     settings = make_settings(time_limit, gap, threads, seed, box, node_limit)
     require_problem(problem)
-    return _warned(_run(problem, method, settings, start=_fit_of(start, problem), options=options))
+    run = _runner(certificate)
+    return _warned(run(problem, method, settings, start=_fit_of(start, problem), options=options))
+
+
+def _runner(certificate: str | os.PathLike[str] | None) -> Callable[..., Result]:
+    return _run if certificate is None else functools.partial(_run_certified, certificate)
 
 
 def _warned(result: Result) -> Result:
@@ -106,10 +120,63 @@ def _run(
             from hybridopt.fitting.last_digits import try_again
 
             try_again(search, method.solve)
+            if not search.is_closed:
+                _certifying().as_last_resort(search)
         if method.PROVES is None:
             raise LimitReached(Status.NODE_LIMIT if search.best is None else Status.FEASIBLE)
 
     return _conclude(search, name, work)
+
+
+def _run_certified(
+    path: str | os.PathLike[str],
+    problem: Problem,
+    name: str,
+    settings: Settings,
+    *,
+    observer: Observer | None = None,
+    **given: Any,
+) -> Result:
+    """The method has half of each limit to find a fit. The bound is the certificate's alone."""
+    storage.check_writable(path)
+    if reason := _certifying().why_not_certified(problem, settings):
+        raise RefusedError(reason)
+    halves = replace(
+        settings, time_limit=settings.time_limit / 2, node_limit=np.floor(settings.node_limit / 2)
+    )
+    found = _run(problem, name, halves, observer=observer, **given)
+    seconds, nodes = (
+        max(settings.time_limit - found.runtime, 0.0),
+        settings.node_limit - found.nodes,
+    )
+    search = Search(problem, replace(settings, time_limit=seconds, node_limit=nodes), {}, observer)
+
+    def work() -> None:
+        if found.coef is not None:
+            search.offer(found._fit())
+        if found.status is Status.INTERRUPTED or math.isinf(found.objective - found.lower_bound):
+            raise LimitReached(found.status)
+        is_limited = min(seconds, nodes) < math.inf
+        is_stopped = found.status in (Status.TIME_LIMIT, Status.NODE_LIMIT)
+        prover.run(
+            0.0 if found.coef is None else 1.0 if is_stopped else 0.3 if is_limited else 0.05
+        )
+
+    with _certifying().Prover(search, path) as prover:
+        result = _conclude(search, name, work)
+    trace = [(at, cost, 0.0) for at, cost, _ in found.trace if cost < math.inf]
+    return replace(
+        result,
+        runtime=found.runtime + result.runtime,
+        nodes=found.nodes + result.nodes,
+        trace=(
+            *trace,
+            *((found.runtime + at, *rest) for at, *rest in result.trace if rest[0] < math.inf),
+        ),
+        warnings=(*result.warnings, *filter(None, [prover.note])),
+        message=found.message if result.status is Status.INFEASIBLE else result.message,
+        solver_log=found.solver_log,
+    )._with_problem(problem)
 
 
 def _conclude(search: Search, name: str, work: Callable[[], None]) -> Result:
@@ -128,6 +195,12 @@ def _conclude(search: Search, name: str, work: Callable[[], None]) -> Result:
         with suppress(KeyboardInterrupt):
             notes = () if status is Status.INTERRUPTED else _cautions()(search)
         return _result(search, name, status, notes)
+
+
+def _certifying() -> ModuleType:
+    with clock.paused():
+        from hybridopt.certify import driver
+    return driver
 
 
 @functools.cache

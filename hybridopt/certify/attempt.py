@@ -1,15 +1,16 @@
 """One attempt at a tree for one bound, grown a record at a time."""
 
-import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
+from gmpy2 import mpq
 
 from hybridopt.certify import dividing
 from hybridopt.certify.looks import Look, look
-from hybridopt.certify.multipliers import Multipliers
+from hybridopt.certify.multipliers import NO_TERMS, Leaf, Multipliers
 from hybridopt.certify.writing import Draft, line_of
 from hybridopt.checker import cells, duals, tree
 from hybridopt.checker.claim import Array
@@ -18,158 +19,153 @@ from hybridopt.search.engine.parts import for_each
 from hybridopt.tracking import Search
 
 _OPEN, _ROWS_A_PART, _SAMPLE_ROWS = 255, 1 << 19, 1000
-_EXACT_WORK = 3e4  # of an exact leaf, counted in rows that are surveyed
-import os
-K = lambda name, default: float(os.environ.get(name, default))
+# Work is counted in rows that are surveyed at a node, which take some 10 nanoseconds.
+_NODE_WORK, _EXACT_WORK, _RECORD_WORK = 200, 5e4, 1e7
 
 
 class Attempt:
-    """A leaf that cannot be divided, and falls short, lowers `bound` to what it reaches."""
+    """A leaf that cannot be divided, and falls short, lowers `bound` to what it does reach.
+
+    Attributes:
+        shortfall: the labels and signs of the last such leaf, until the caller clears it.
+    """
 
     def __init__(
         self, search: Search, setting: Setting, bound: float, by_labels: bool, draft: Draft | None
     ) -> None:
         self._search, self.setting, self._by_labels, self.draft = search, setting, by_labels, draft
-        self._stack, self._multipliers = tree.Stack(setting), Multipliers(setting)
-        self.work, self._size, self.counts = 0.0, 16, np.zeros(7, int)
-        self.cheaper: Array | None = None  # the labels of the leaf that has lowered the bound
+        self._stack, self._root = tree.Stack(setting), tree.root(setting)
+        self._multipliers, self._size, self._work = Multipliers(setting), 16, 0.0
+        # A checker on another machine may round differently.
+        self._margin = 1 + min(search.settings.gap / 200, 1e-8)
+        self.shortfall: tuple[Array, Array] | None = None
         self.lower_to(bound)
 
     def lower_to(self, bound: float) -> None:
-        """The margin is for a checker on another machine, which may round differently."""
-        self.bound = bound
-        self._needed = self.setting.needed(bound) * (1 + min(self._search.settings.gap / 100, 1e-8))
+        self.bound, self._needed = bound, self.setting.needed(bound) * self._margin
 
     @property
     def is_complete(self) -> bool:
         return not self._stack.size
 
-    def advance(self) -> None:
-        budget, stack, before = self._search.budget, self._stack, self.work
+    def advance(self) -> float:
+        """Returns the work that it took."""
+        budget, stack, self._work = self._search.budget, self._stack, 1e5
         budget.check_limits()
         room = max((stack.most - stack.size) // 16, 1)
         nodes = stack.pop(int(min(self._size, stack.size, room, budget.nodes_left)))
-        steps = np.zeros(len(nodes), tree.STEP)
-        steps["rule"] = _OPEN
-        seen = self._end_by_cells(nodes, steps)
-        lines = self._end_exactly(nodes, steps, seen)
-        self._divide(nodes, steps, seen)
+        steps = np.full(len(nodes), np.array((_OPEN, 0, 0), tree.STEP))
+        with np.errstate(all="ignore"):
+            seen = self._end_by_cells(nodes, steps)
+            lines = self._end_exactly(nodes, steps, seen)
+            if len(at := np.flatnonzero(steps["rule"] == _OPEN)):
+                steps[at] = self._divided(nodes[at], seen.at(at))
         stack.push(tree.children(self.setting, nodes, steps))
         if self.draft:
             self.draft.add(steps, lines)
         budget.count(len(nodes))
-        self.counts += np.bincount(steps["rule"], minlength=7)
-        each = (self.work - before) / len(nodes)
-        self._size = int(np.clip(1e7 / each, 16, min(2 * self._size, tree.MOST_AT_ONCE)))
-        self.work += 2e4
+        most = min(2 * self._size, tree.MOST_AT_ONCE)
+        self._size = int(np.clip(len(nodes) * _RECORD_WORK / self._work, 16, most))
+        return self._work
 
     def _in_parts(self, task: Callable[[Array], Any], at: Array, rows: int) -> list[Array]:
         """The arrays that `task` gives for these nodes."""
-        self.work += len(at) * (rows + 200)
-        parts = np.array_split(at, min(len(at), math.ceil(len(at) * rows / _ROWS_A_PART)))
+        self._work += (work := len(at) * (rows + _NODE_WORK))
+        parts = np.array_split(at, min(len(at), math.ceil(work / _ROWS_A_PART)))
         outcomes = for_each(self._search, np.errstate(all="ignore")(task), parts)
         return [*map(np.concatenate, zip(*outcomes, strict=True))]
 
     def _end_by_cells(self, nodes: Array, steps: Array) -> Look:
         """Many rows are seen in samples first, which end most nodes or show that nothing will."""
-        setting, count, needed = self.setting, self.setting.data.count, self._needed
-        stride, at, seen = count // _SAMPLE_ROWS if count > 4000 else 1, np.arange(len(nodes)), None
-        while len(at):
-            stride |= 1
-            task = functools.partial(lambda by, part: look(setting, nodes[part], by), stride)
+        count, needed, at = self.setting.data.count, self._needed, np.arange(len(nodes))
+
+        def looked(stride: int) -> Look:
+            task = partial(look, self.setting, nodes, stride)
             new = Look(*self._in_parts(task, at, count // stride))
-            seen = seen or new
-            for known, values in zip(seen, new, strict=True):
-                known[at] = values
             steps[at[new.proved >= needed]] = tree.ROWS, 0, stride
-            if stride == 1:
-                self._end_as_stationary(nodes, steps, at[new.proved < needed])
-                break
-            stride = max(stride // 6, 1)
-            is_near = (new.likely > 0.8 * needed) & (new.doubt < count * K("NEAR", 0.5))
+            return new
+
+        stride = count // _SAMPLE_ROWS | 1 if count > 4 * _SAMPLE_ROWS else 1
+        seen = new = looked(stride)
+        while stride > 1:
+            stride = stride // 6 | 1
+            is_near = (new.likely > 0.8 * needed) & (new.doubt < 0.3 * count)
             is_near |= (new.likely > needed * stride) | (new.doubt < 0.01 * count)
-            at = at[(new.proved < needed) & is_near]
-            seen.base[np.setdiff1d(np.arange(len(nodes)), at)] -= 0.0
-        assert seen is not None
+            if not len(at := at[(new.proved < needed) & is_near]):
+                return seen
+            for known, values in zip(seen, new := looked(stride), strict=True):
+                known[at] = values
+        if self.setting.power == 2 and not self.setting.is_gated:
+            is_due = (new.proved < needed) & dividing.on_faces(nodes[at]).all(axis=1)
+            self._end_as_stationary(nodes, steps, at[is_due])
         return seen
 
     def _end_as_stationary(self, nodes: Array, steps: Array, at: Array) -> None:
-        setting, needed = self.setting, self._needed
-        if setting.power != 2 or setting.is_gated or not len(at := at[dividing.on_faces(nodes[at]).all(axis=1)]):
-            return
+        """A factor that grows as the penalty to the power -2/3 balances the two well."""
         penalties = np.square(dividing.widths(nodes) / 2).sum(axis=2).max(axis=1)
-        values = np.rint(100 - np.log2(K("CAP", 0.6) * np.cbrt(penalties))).clip(0, 500)
+        values = np.rint(100 - np.log2(0.6 * np.cbrt(penalties))).clip(0, 500)
 
         def bounds(part: Array) -> tuple[Array]:
-            return (cells.stationary_bounds(setting, nodes[part], values[part]),)
+            return (cells.stationary_bounds(self.setting, nodes[part], values[part]),)
 
-        at = at[self._in_parts(bounds, at, setting.data.count // 3 + 1)[0] >= needed]
-        steps["rule"][at], steps["value"][at] = tree.STATIONARY, values[at]
+        if len(at):
+            at = at[self._in_parts(bounds, at, self.setting.data.count // 4)[0] >= self._needed]
+            steps["rule"][at], steps["value"][at] = tree.STATIONARY, values[at]
 
     def _end_exactly(self, nodes: Array, steps: Array, seen: Look) -> list[bytes]:
-        setting, lines = self.setting, []
-        is_open, is_last = steps["rule"] == _OPEN, (seen.doubt == 0) | (nodes["depth"] >= tree.MOST_DEPTH)
-        is_labelled = np.array([sum(map(len, each)) >= len(each) + 1 for each in nodes["barred"]]) if setting.kind == "pwa" or setting.power < 2 else is_last
+        """Only where doubles give cause to hope, since rationals are a hundred times slower."""
+        setting, lines, is_open = self.setting, [], steps["rule"] == _OPEN
+        is_last = (seen.doubt == 0) | (nodes["depth"] + setting.count >= tree.MOST_DEPTH)
         is_likely = (seen.likely >= self._needed) & (setting.power == 2)
-        is_due = is_last | is_likely | is_labelled
+        is_labelled = is_last | (nodes["barred"] != self._root["barred"]).any(axis=1)
+        is_due = is_last | is_likely | is_labelled & (setting.is_gated or setting.power < 2)
         if setting.kind == "hinge" or (setting.is_gated and setting.power == 1):
-            is_due |= self._by_labels | (seen.doubt < K("DUE", 0.3) * setting.data.count)
+            is_due |= seen.doubt < 0.3 * setting.data.count
         if setting.kind == "hinge":
-            is_unsigned = is_open & is_due & ~is_likely & (nodes["signs"] == 0).any(axis=1)
-            steps["rule"][is_unsigned] = tree.SIGN
-            steps["index"][is_unsigned] = (nodes["signs"][is_unsigned] == 0).argmax(axis=1)
-            is_due &= ~is_unsigned
+            is_unsigned = nodes["signs"] == 0
+            at = np.flatnonzero(is_open & is_due & (is_last | ~is_likely) & is_unsigned.any(axis=1))
+            steps["rule"][at], steps["index"][at] = tree.SIGN, is_unsigned[at].argmax(axis=1)
+            is_due[at] = False
         due = np.flatnonzero(is_open & is_due)
         for part in np.array_split(due, len(due) * setting.data.count // _ROWS_A_PART + 1):
-            with np.errstate(all="ignore"):
-                for j, labels, rest in zip(part, *duals.decided(setting, nodes[part]), strict=True):
-                    self._search.budget.check_time()
-                    wanted = 0.0 if is_likely[j] else self._needed - rest
-                    if leaf := self._exact_leaf(nodes["signs"][j], labels, rest, wanted, is_labelled[j] or is_last[j], is_last[j]):
-                        steps["rule"][j] = leaf[0]
-                        lines.append(line_of(leaf[1]))
+            for j, labels, rest in zip(part, *duals.decided(setting, nodes[part]), strict=True):
+                self._search.budget.check_time()
+                wanted, signs = 0.0 if is_likely[j] else self._needed - rest, nodes["signs"][j]
+                found = self._multipliers.found(signs, labels, wanted, is_labelled[j], is_last[j])
+                if leaf := self._best_leaf(found, nodes[j : j + 1], labels, rest, is_last[j]):
+                    steps[j] = leaf[0], 0, leaf[0] == tree.ROWS
+                    lines += [line_of(leaf[1])] * (leaf[0] != tree.ROWS)
         return lines
 
-    def _exact_leaf(
-        self, signs: Array, labels: Array, rest: float, wanted: float, may_conflict: bool, is_last: bool
-    ) -> tuple[int, duals.Terms] | None:
-        best, reached = None, -math.inf
-        self.work += _EXACT_WORK / 4
-        for rule, terms in self._multipliers.candidates(signs, labels, wanted, may_conflict, is_last):
-            self.work += _EXACT_WORK
-            bound = duals.exact_bound(self.setting, rule == tree.DUAL, signs, labels, rest, terms)
-            if bound >= self._needed:
+    def _best_leaf(
+        self, found: Iterable[Leaf], node: Array, labels: Array, rest: float, is_last: bool
+    ) -> Leaf | None:
+        """The first that holds. The last node of a branch takes one in any case."""
+        setting, signs, tried = self.setting, node["signs"][0], []
+        self._work += _EXACT_WORK / 4
+        for rule, terms in found:
+            self._work += _EXACT_WORK + 100 * len(labels)
+            reached = duals.exact_bound(setting, rule == tree.DUAL, signs, labels, rest, terms)
+            if reached >= self._needed:
                 return rule, terms
-            if bound > reached:
-                best, reached = (rule, terms), bound
-        if is_last:
-            raise RuntimeError(("short", reached, self._needed, labels))
-        return None
+            tried.append((reached, (rule, terms)))
+        if not is_last:
+            return None
+        tried.append((cells.tallied(setting, node, 1).bounds()[0], (tree.ROWS, NO_TERMS)))
+        reached, leaf = max(tried, key=lambda pair: pair[0])
+        bound = float(mpq(max(reached, 0.0) / self._margin) / setting.scale) * (1 - 1e-12)
+        self.lower_to(min(self.bound, self._search.rounded_up(bound)))
+        self.shortfall = labels, signs
+        return leaf
 
-    def _divide(self, nodes: Array, steps: Array, seen: Look) -> None:
-        setting = self.setting
-        if not len(at := np.flatnonzero(steps["rule"] == _OPEN)):
-            return
-        nodes, seen = nodes[at], Look(*(values[at] for values in seen))
-        widest = dividing.widths(nodes).max(axis=(1, 2), initial=1e-30)
-        dimensions = setting.cells * (setting.points.shape[1] - 1)
-        is_labelled = (seen.doubt <= K("DIM", 1) * dimensions - K("LOG", 0.5) * np.log2(widest)) | (widest < 1e-7)
-        with np.errstate(all="ignore"):
-            if self._by_labels:
-                is_free = np.ones(len(at), bool)
-                if setting.power == 2 and not setting.is_gated and setting.data.count > 40:
-                    pivots = np.einsum("nkjj->nkj", seen.factors)[:, :, :-1]
-                    swing = (self._needed - seen.base) * (pivots**-2.0).sum(axis=2).max(axis=1)
-                    is_free = ~(swing < K("SWING", 0.1)) & (np.abs(nodes["box"][:, :, 1]) == 1).all(axis=(1, 2)) & ~dividing.on_faces(nodes).any(axis=1)
-                is_labelled |= is_free
-            if len(part := np.flatnonzero(~is_labelled)):
-                seen = Look(*(values[part] for values in seen))
-                index, value = dividing.cuts(setting, nodes[part], seen, self._needed)
-                for name, values in zip(tree.STEP.names or (), (tree.CUT, index, value), strict=True):
-                    steps[name][at[part]] = values
-        if len(part := np.flatnonzero(is_labelled)):
-            def task(some: Array) -> tuple[Array, Array]:
-                return dividing.labellings(setting, nodes[some], self._needed)
-            index, value = self._in_parts(task, part, 4 * setting.data.count)
-            for name, values in zip(tree.STEP.names or (), (tree.LABEL, index, value), strict=True):
-                steps[name][at[part]] = values
+    def _divided(self, nodes: Array, seen: Look) -> Array:
+        setting, steps = self.setting, np.zeros(len(nodes), tree.STEP)
+        to_label = dividing.to_label(setting, nodes, seen, self._needed, self._by_labels)
+        if len(at := np.flatnonzero(~to_label)):
+            chosen = dividing.cuts(setting, nodes[at], seen.at(at), self._needed)
+            steps["rule"][at], (steps["index"][at], steps["value"][at]) = tree.CUT, chosen
+        if len(at := np.flatnonzero(to_label)):
+            task = partial(dividing.labellings, setting, nodes, self._needed)
+            row, label = self._in_parts(task, at, 4 * setting.data.count)
+            steps["rule"][at], steps["index"][at], steps["value"][at] = tree.LABEL, row, label
+        return steps

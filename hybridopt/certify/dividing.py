@@ -21,6 +21,20 @@ def widths(nodes: Array) -> Array:
     return np.asarray(nodes["box"][:, :, 1] - nodes["box"][:, :, 0])
 
 
+def to_label(setting: Setting, nodes: Array, look: Look, needed: float, by_labels: bool) -> Array:
+    """Cutting stops paying when few rows are undecided, or when ties keep some so for good."""
+    widest = widths(nodes).max(axis=(1, 2), initial=1e-30)
+    dimensions = setting.cells * (setting.points.shape[1] - 1)
+    is_due: Array = (look.doubt <= dimensions - 0.5 * np.log2(widest)) | (widest < 10 * _THINNEST)
+    if setting.power < 2 or setting.is_gated or setting.data.count <= 40:
+        return is_due | by_labels
+    is_due &= _excluded(nodes, look, needed).max(axis=(1, 2, 3)) <= _WORTH_CUTTING
+    pivots = np.einsum("nkjj->nkj", look.factors)[:, :, :-1]
+    is_pinned = (needed - look.base) * (pivots**-2.0).sum(axis=2).max(axis=1) < 0.1
+    is_uncut = (widths(nodes) >= 1).all(axis=(1, 2))
+    return np.where(by_labels & is_uncut, ~is_pinned, is_due)
+
+
 def cuts(setting: Setting, nodes: Array, look: Look, needed: float) -> tuple[Array, Array]:
     """The index and the value of a cut for each node."""
     box, each = nodes["box"], np.arange(len(nodes))
@@ -57,13 +71,16 @@ def _excluded(nodes: Array, look: Look, needed: float) -> Array:
     return np.where(halves > _THINNEST, np.minimum(shares, 0.99), 0.0)
 
 
-def labellings(setting: Setting, nodes: Array, needed: float) -> tuple[Array, Array]:
+def labellings(setting: Setting, nodes: Array, needed: float, chosen: Array) -> tuple[Array, Array]:
     """For each node, the undecided row that costs most under all its labels, and one of them."""
+    nodes = nodes[chosen]
     allowed = np.empty((len(setting.uses), len(nodes), setting.data.count), bool)
     for survey in cells.surveys(setting, nodes):
         allowed[:, survey.nodes, survey.rows] = survey.allowed
     choices, size = allowed.sum(axis=0), setting.rows.shape[1]
-    counted = np.flatnonzero(((choices > 1) & (setting.is_gated | (setting.weights > 0))).any(axis=0))
+    counted = np.flatnonzero(
+        ((choices > 1) & (setting.is_gated | (setting.weights > 0))).any(axis=0)
+    )
     rows, modes = setting.rows[counted], len(allowed) - setting.has_outliers
     sums = (allowed & (choices == 1))[:modes].astype(float) @ setting.products
     grams = np.empty((modes, len(nodes), size, size))

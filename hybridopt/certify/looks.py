@@ -19,8 +19,12 @@ class Look(NamedTuple):
     factors: Array  # under squared loss, by mode
     spreads: Array  # by cell and axis: the rows that halving could decide, roughly
 
+    def at(self, chosen: Array) -> "Look":
+        return Look(*(values[chosen] for values in self))
 
-def look(setting: Setting, nodes: Array, stride: int) -> Look:
+
+def look(setting: Setting, nodes: Array, stride: int, chosen: Array) -> Look:
+    nodes = nodes[chosen]
     tally, doubt = cells.Tally(setting, nodes, stride), np.zeros(len(nodes))
     spreads = np.full(nodes["box"][:, :, 0].shape, 1e-30 if setting.is_gated else 1.0)
     for survey in cells.surveys(setting, nodes, stride):
@@ -38,7 +42,11 @@ def look(setting: Setting, nodes: Array, stride: int) -> Look:
     proved, base, factors = tally.bounds(), tally.beside_the_fit(), np.zeros((len(nodes), 0, 1, 1))
     likely = proved
     if setting.power == 2:
-        factors = cells.factored(tally.grams(), 4 * setting.error).transpose(3, 2, 0, 1)
-        base = base + np.square(factors[:, :, -1, -1]).sum(axis=1)
-        likely = np.fmax(proved, base)
-    return Look(proved, likely * stride, doubt * stride, base * stride, factors * stride**0.5, spreads)
+        grams = tally.grams()
+        likely = base + np.square(cells.factored(grams, 4 * setting.error)[-1, -1]).sum(axis=0)
+        if not setting.is_gated:
+            factors = cells.factored(grams, -setting.error).transpose(3, 2, 0, 1)
+            factors = factors + 0 * factors[:, :, -1:, -1:]  # all of it is NaN, if that entry is
+            base = base + np.nansum(np.square(factors[:, :, -1, -1]), axis=1)
+    scaled = (each * stride for each in (np.fmax(proved, likely), doubt, base))
+    return Look(proved, *scaled, factors * stride**0.5, spreads)

@@ -16,6 +16,8 @@ from hybridopt.checker.setting import Setting
 from hybridopt.checker.tree import CONFLICT, DUAL
 
 _NONE = np.zeros(0, np.int64)
+NO_TERMS = Terms(_NONE, _NONE, _NONE)
+Leaf = tuple[int, Terms]  # a rule and its terms
 _MOST_TERMS, _MOST_CONDITIONS = 3000, 60  # for which a whole program is solved in rationals
 
 
@@ -24,9 +26,9 @@ class Multipliers:
         self._setting = setting
         self._of_mode = functools.lru_cache(4096)(self._absolute_of_mode)
 
-    def candidates(
+    def found(
         self, signs: Array, labels: Array, wanted: float, may_conflict: bool, is_last: bool
-    ) -> Iterator[tuple[int, Terms]]:
+    ) -> Iterator[Leaf]:
         """Leaves that seem to reach `wanted`. If the node is the last of its branch, the best too."""
         setting = self._setting
         rows = np.flatnonzero((labels >= 0) & (labels < len(setting.uses) - setting.has_outliers))
@@ -45,9 +47,11 @@ class Multipliers:
                 solution = _Absolute(program.with_residuals(rows))
                 terms = solution.terms(is_whole) if is_last or solution.value >= wanted else None
             elif setting.power == 2:
-                terms = Terms(_NONE, _NONE, _NONE) if is_last or wanted <= 0 else None
+                terms = NO_TERMS if is_last or wanted <= 0 else None
             else:
-                modes = [self._of_mode(np.packbits(labels == k).tobytes()) for k in range(setting.count)]
+                modes = [
+                    self._of_mode(np.packbits(labels == k).tobytes()) for k in range(setting.count)
+                ]
                 terms = None
                 if is_last or sum(mode.value for mode in modes) >= wanted:
                     parts = zip(*(mode.terms(is_whole) for mode in modes), strict=True)
@@ -85,8 +89,8 @@ class _Program:
             columns, constants = setting.points[rows], -1.0 * factors.any(axis=1)
         elif setting.power == 0:
             constants = setting.radius[0] + setting.rows[rows, -1] * (2 * self.conditions - 1)
-        spread = factors[:, :, None] * columns[:, None]
-        return np.column_stack([spread.reshape(len(rows), np.prod(spread.shape[1:])), constants])
+        spread = factors.repeat(columns.shape[1], axis=1) * np.tile(columns, factors.shape[1])
+        return np.column_stack([spread, constants])
 
     def exact(self, chosen: Array) -> Array:
         """Weighted as the rules weigh them, up to one factor for all."""
@@ -119,7 +123,9 @@ class _Program:
             gram = (residuals.T * setting.weights[rows]) @ residuals
             ridge = (1e-11 * gram.trace() + 1e-100) * np.eye(len(gram))
             factor = np.linalg.cholesky(gram + ridge)
-            columns = solve_triangular(factor[:-1, :-1], conditions.T, lower=True, check_finite=False)
+            columns = solve_triangular(
+                factor[:-1, :-1], conditions.T, lower=True, check_finite=False
+            )
             weights, _ = _nonnegative(columns, factor[-1, :-1])
             fitted = factor[-1, :-1] - columns @ weights
             if not is_whole and gram[-1, -1] + ridge[0, 0] - fitted @ fitted < wanted:
@@ -154,7 +160,7 @@ class _Absolute:
         fixed = np.setdiff1d(np.flatnonzero(np.abs(self._u * self._lows) > 0.5), loose)
         chosen, signs = np.r_[loose, fixed], np.sign(self._u[fixed]).astype(int)
         if not len(chosen):
-            return Terms(_NONE, _NONE, _NONE)
+            return NO_TERMS
         forms = program.exact(chosen)
         forms = np.vstack([forms[: len(loose)], signs @ forms[len(loose) :] + mpq(0)])
         u = _maximised(forms, [*self._lows[loose], -1], [*self._highs[loose], 1])

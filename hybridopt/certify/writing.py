@@ -36,7 +36,9 @@ class Draft:
 
 
 def line_of(terms: Terms) -> bytes:
-    words = (f"{row} {which} {factor.digits(16)}" for row, which, factor in zip(*terms, strict=True))
+    words = (
+        f"{row} {which} {factor.digits(16)}" for row, which, factor in zip(*terms, strict=True)
+    )
     return " ".join(words).replace("0x", "").encode() + b"\n"
 
 

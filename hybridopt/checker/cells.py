@@ -86,7 +86,11 @@ class Tally:
     """The rule ROWS: decided rows cost what their label's function must, and others their least."""
 
     def __init__(self, setting: Setting, nodes: Array, stride: int) -> None:
-        self._setting, self._boxes, shape = setting, Boxes.of(nodes), (len(setting.uses), len(nodes))
+        self._setting, self._boxes, shape = (
+            setting,
+            Boxes.of(nodes),
+            (len(setting.uses), len(nodes)),
+        )
         self._fewest = setting.arguments.get("min_size", 0) if stride == 1 else 0
         self._room, self._own, self._rest = np.zeros(shape), np.zeros(shape), np.zeros(len(nodes))
         self._slopes = np.zeros(self._boxes.centres.shape)
@@ -167,7 +171,11 @@ def factored(grams: Array, shift: float) -> Array:
 
     The first two axes are those of a matrix. If one has no factor, its last entry is NaN.
     """
-    left, factors, added = grams.copy(), np.zeros(grams.shape), shift * (np.trace(grams) + 2.0**-400)
+    left, factors, added = (
+        grams.copy(),
+        np.zeros(grams.shape),
+        shift * (np.trace(grams) + 2.0**-400),
+    )
     for j in range(len(grams)):
         left[j, j] += added
     for j in range(len(grams)):

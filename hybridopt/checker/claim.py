@@ -40,7 +40,8 @@ class Statement:
     def evident_bound(self) -> float:
         """One that needs no tree. A row whose columns are all 0 is as far from any mode."""
         if self.kind != "bounded_error":
-            return 0.0
+            fewest_rows = self.arguments.get("min_size", 0) * self.arguments.get("modes", 0)
+            return math.inf if fewest_rows > len(self.y) else 0.0
         is_stuck = ~self.X.any(axis=1) & (np.abs(self.y) > self.arguments["edge"])
         return math.inf if is_stuck.any() and not self.arguments["intercept"] else 1.0
 

@@ -65,7 +65,7 @@ def forms(setting: Setting, signs: Array, labels: Array, rows: Array, conditions
     elif setting.power == 0:
         edge = mpq(setting.arguments["edge"]) * data.rows.unit
         constants = edge + whole[:, -1] * (2 * conditions - 1)
-    spread = (factors[:, :, None] * columns[:, None]).reshape(len(rows), -1 if len(rows) else 0)
+    spread = factors.repeat(columns.shape[1], axis=1) * np.tile(columns, factors.shape[1])
     return np.column_stack([spread, constants * factors.any(axis=1)])
 
 

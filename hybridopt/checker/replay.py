@@ -17,7 +17,13 @@ from hybridopt.checker.stream import MOST_BYTES, Reader, terms_of
 
 _ROWS_A_TASK = 1 << 21  # summed over its leaves
 _MALFORMED = (
-    ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError, zlib.error
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+    zlib.error,
 )
 
 
@@ -28,7 +34,10 @@ class Proved(NamedTuple):
 
 
 def replay(
-    statement: Statement, path: str | os.PathLike[str], threads: int, show: Callable[[float], object]
+    statement: Statement,
+    path: str | os.PathLike[str],
+    threads: int,
+    show: Callable[[float], object],
 ) -> Proved:
     """Raises Rejected unless the file proves its bound. `show` gets the share that has been read."""
     with open(path, "rb") as file:

@@ -10,6 +10,7 @@ from gmpy2 import mpq
 
 from hybridopt.checker.claim import READINGS, Array, Exact, Statement, require
 
+KINDS = ("switching", "pwa", "hinge", "saturated", "bounded_error")
 MOST_LABELS, MOST_COLUMNS, MOST_PRODUCTS = 32, 50, 300_000_000
 BLOCK = 4096  # rows that are summed at once
 
@@ -19,8 +20,10 @@ BLOCK = 4096  # rows that are summed at once
 SLACK, TINY, HUGE = 2.0**-44, 2.0**-500, 2.0**100
 
 
-def why_too_large(statement: Statement, bound: float = 0.0) -> str | None:
+def why_not_covered(statement: Statement, bound: float = 0.0) -> str | None:
     rows, columns = statement.X.shape
+    if statement.kind not in KINDS:
+        return f"there are no certificates for {statement.kind} problems"
     if _count(statement, bound) > (most := 5 if statement.kind == "hinge" else MOST_LABELS - 1):
         return f"a certificate covers at most {most} modes or hinges"
     if columns > MOST_COLUMNS or rows * (columns + 2) * (columns + 3) // 2 > MOST_PRODUCTS:
@@ -54,6 +57,7 @@ class Data:
         That can be undone. Each entry is rounded once, and coordinates that are exactly 0 are left
         out, except the target's.
         """
+        require(all(len(text) < 1 << 15 for line in hint for text in line), "a number is too long")
         lines = [[int(text, 16) for text in line] for line in hint]
         require([len(line) - 2 for line in lines] == [*range(len(columns))], "bad coordinates")
         require(all(line[0] > 0 and line[-1] > 0 for line in lines), "singular coordinates")
@@ -82,8 +86,8 @@ class Setting:
     def __init__(
         self, statement: Statement, header: dict[str, Any], bound: float, poll: Callable[[], object]
     ) -> None:
-        require(not (reason := why_too_large(statement, bound)), str(reason))
-        self.kind, self.arguments = statement.kind, statement.arguments
+        require(not (reason := why_not_covered(statement, bound)), str(reason))
+        self.kind, self.arguments, self.header = statement.kind, statement.arguments, header
         self.power = int(self.arguments.get("loss", "l0")[1])
         self.is_gated, self.has_outliers = self.kind in ("pwa", "hinge"), "edge" in self.arguments
         self.count, data = int(_count(statement, bound)), Data(statement, header["reading"])

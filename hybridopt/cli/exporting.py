@@ -10,7 +10,7 @@ from hybridopt.cli import options, printing
 from hybridopt.cli.exits import CHECK_FAILED, INTERRUPTED
 from hybridopt.cli.groups import DataFlags, SizeFlags, with_groups
 from hybridopt.cli.source import load
-from hybridopt.core import Status
+from hybridopt.core import Status, storage
 
 
 @with_groups
@@ -30,7 +30,7 @@ def export(
     """Write a problem's MIP as an MPS or LP file, whose optimum is in the data's units."""
     if gzip and output.suffix.lower() != ".gz":
         output = output.with_name(f"{output.name}.gz")
-    options.check_writable(output)
+    storage.check_writable(output)
     loaded = load(source, data, vars(size))
     model = build_model(loaded.problem, formulation, box, seed=seed, break_symmetry=True)
     solved = None
@@ -60,7 +60,7 @@ def import_solution(
     save: options.Save = None,
 ) -> None:
     """Refit and check another solver's solution. Give it the options that export had."""
-    options.check_writable(save)
+    storage.check_writable(save)
     loaded = load(source, data, vars(size))
     model = build_model(loaded.problem, formulation, box, seed=seed, break_symmetry=True)
     result = model.read_solution(solution)

@@ -106,7 +106,7 @@ def generate(
         return
     if output is None:
         raise InputError("name the file to write, with -o FILE.json")
-    options.check_writable(output)
+    storage.check_writable(output)
     chosen = options.named_values(knobs)
     if family == "partition" and "entries" in chosen:
         instance: instances.Instance = _reduction(chosen)

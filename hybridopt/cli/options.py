@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from hybridopt.core import InputError
+from hybridopt.core import InputError, storage
 
 _LIMITS = "Limits"
 
@@ -67,15 +67,8 @@ def value_of(text: str) -> Any:
     return text
 
 
-def check_writable(path: Path | None) -> None:
-    """Before the work, so that none is lost."""
-    if path is not None and (path.is_dir() or not path.parent.is_dir()):
-        cause = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
-        raise InputError(f"cannot save to {path}: {cause}")
-
-
 def check_drawable(path: Path | None) -> None:
-    check_writable(path)
+    storage.check_writable(path)
     if path is not None:
         from hybridopt.results.canvas import check_format
 

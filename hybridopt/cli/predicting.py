@@ -31,7 +31,7 @@ def predict(
     as_json: options.Json = False,
 ) -> None:
     """Apply a saved fit to a table, as CSV. If the table has the target, residuals too."""
-    options.check_writable(output)
+    storage.check_writable(output)
     source, saved = _in_either_order(source, result)
     table = read_source(source, file.layout())[0]
     selection = _selection(table, saved, columns)

@@ -3,9 +3,11 @@
 import math
 import os
 import sys
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Self
 
+import rich.progress
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
@@ -58,6 +60,17 @@ class Progress:
         goal, shares = objective * search.closing_fraction(), search.finished_shares.copy()
         forecast.update(search.budget.elapsed, search.lower_bound, goal, shares)
         return Text(f"{'   '.join(parts)}\n{outlook(forecast.seconds_left)}", no_wrap=True)
+
+
+@contextmanager
+def share_bar(title: str, *, is_shown: bool) -> Iterator[Callable[[float], None]]:
+    """A bar with the time that is left, and the function that moves it."""
+    is_hidden = not (is_shown and sys.stderr.isatty())
+    with rich.progress.Progress(
+        console=Console(stderr=True), transient=True, disable=is_hidden
+    ) as bar:
+        task = bar.add_task(title, total=1.0)
+        yield lambda share: bar.update(task, completed=share)
 
 
 def outlook(seconds: float | None) -> str:

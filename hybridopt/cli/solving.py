@@ -1,6 +1,7 @@
 """`solve` and `compare`."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,7 +13,7 @@ from hybridopt.cli.exits import CHECK_FAILED, INTERRUPTED
 from hybridopt.cli.groups import DataFlags, SearchFlags, SizeFlags, TestFlags, with_groups
 from hybridopt.cli.progress import Progress
 from hybridopt.cli.source import load
-from hybridopt.core import InputError, Status
+from hybridopt.core import InputError, Status, storage
 from hybridopt.methods import _catalogue
 
 
@@ -27,6 +28,9 @@ def solve(
     time_limit: options.TimeLimit = None,
     as_json: options.Json = False,
     save: options.Save = None,
+    certificate: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a proof of the bound, for `check`.")
+    ] = None,
     summary: Annotated[bool, typer.Option("--summary", help="Add standard errors.")] = False,
     plot: options.Plot = None,
     plot_kind: Annotated[
@@ -42,7 +46,12 @@ def solve(
 ) -> None:
     """Fit a table or identify an ARX model of a series, and say what was proved."""
     settings = search.settings(time_limit)
-    options.check_writable(save)
+    storage.check_writable(save)
+    if certificate is not None and certificate.resolve() in (
+        Path(source).resolve(),
+        save and save.resolve(),
+    ):
+        raise InputError(f"--certificate needs a file of its own, not {certificate}")
     options.check_drawable(plot)
     loaded = load(source, data, vars(size), testing, settings.seed)
     if plot is not None:
@@ -52,7 +61,9 @@ def solve(
     chosen = options.named_values(option) | ({"solver_log": True} if solver_log else {})
     with Progress() as progress:
         watch = progress.watch(method)
-        result = solving._run(loaded.problem, method, settings, options=chosen, observer=watch)
+        result = solving._runner(certificate)(
+            loaded.problem, method, settings, options=chosen, observer=watch
+        )
     sys.stderr.write(result.solver_log)
     has_fit = result.coef is not None
     scores = held_out.scores(loaded, result) if has_fit else None

@@ -13,7 +13,7 @@ from hybridopt.cli.exits import INTERRUPTED
 from hybridopt.cli.groups import DataFlags, RangeFlags, SearchFlags, TestFlags, with_groups
 from hybridopt.cli.progress import Progress
 from hybridopt.cli.source import load
-from hybridopt.core import Status
+from hybridopt.core import Status, storage
 
 Values = Annotated[str | None, typer.Option(metavar="LIST", help="Such as 1-4 or 0.1,0.2,0.5.")]
 
@@ -41,7 +41,7 @@ def sweep(
 ) -> None:
     """Try several numbers of modes or hinges, or values of epsilon, and choose one."""
     settings = search.settings(time_limit)
-    options.check_writable(save)
+    storage.check_writable(save)
     options.check_drawable(plot)
     texts = {"modes": modes, "hinges": hinges, "epsilon": epsilon}
     grids: dict[str, Any] = {name: options.grid(f"--{name}", text) for name, text in texts.items()}

@@ -34,6 +34,17 @@ def plain(value: Any) -> Any:
     return str(value) if isinstance(value, str) else value
 
 
+def check_writable(path: str | os.PathLike[str] | None) -> None:
+    """Before the work, so that none is lost."""
+    if path is None:
+        return
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected the path of a file, not {path!r}")
+    if (file := Path(path)).is_dir() or not file.parent.is_dir():
+        cause = "it is a folder" if file.is_dir() else f"there is no folder {file.parent}"
+        raise InputError(f"cannot save to {file}: {cause}")
+
+
 def write(path: str | os.PathLike[str], record: dict[str, Any]) -> None:
     write_bytes(path, (json.dumps(record, allow_nan=False) + "\n").encode())
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hybridopt.checker.claim import Statement
 from hybridopt.core import Fit, InputError, Loss, compensated, exact, limits, validation
 from hybridopt.core.fit import decode_fit, of_labels, runs_of_rows
 from hybridopt.core.losses import LOSSES
@@ -93,6 +94,11 @@ class Problem:
     def _arguments(self) -> dict[str, Any]:
         """The keyword arguments, other than data and names, that define this problem."""
         raise NotImplementedError
+
+    def _statement(self) -> Statement:
+        """The problem, as the checker of certificates takes it."""
+        edge = {"edge": self._edge} if self._edge < math.inf else {}
+        return Statement(self.kind, self._arguments() | edge, self.X, self.y, self.weights)
 
     @classmethod
     def _parameters(cls) -> Mapping[str, inspect.Parameter]:

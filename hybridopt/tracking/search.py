@@ -123,12 +123,14 @@ class Search:
         """Keep `bound` if it is the highest so far. It must speak of every fit that is allowed."""
         if not bound.covers(self.box, self.report.constrained):
             raise RuntimeError(f"the bound from {bound.rule!r} leaves out some allowed fits")
-        if self._costs_are_whole and math.isfinite(bound.value):
-            # The margins keep 3.000001 at 3.
-            bound = replace(bound, value=math.ceil(bound.value * (1 - 1e-12) - 1e-3))
-        if bound.value > self.lower_bound:
-            self._bound = Bound(float(bound.value), bound.rule, bound.box, bound.constrained)
+        if (value := self.rounded_up(bound.value)) > self.lower_bound:
+            self._bound = Bound(value, bound.rule, bound.box, bound.constrained)
             self._record()
+
+    def rounded_up(self, bound: float) -> float:
+        """To a whole number, if every cost is one. The margins keep 3.000001 at 3."""
+        is_whole = self._costs_are_whole and math.isfinite(bound)
+        return float(math.ceil(bound * (1 - 1e-12) - 1e-3) if is_whole else bound)
 
     def cap_bound(self) -> None:
         """Lower a bound that a solver's tolerances have left just above the best fit."""
