@@ -120,7 +120,7 @@ def _run(
             from hybridopt.fitting.last_digits import try_again
 
             try_again(search, method.solve)
-            if not search.is_closed:
+            if search.best is not None and not search.is_closed:
                 _certifying().as_last_resort(search)
         if method.PROVES is None:
             raise LimitReached(Status.NODE_LIMIT if search.best is None else Status.FEASIBLE)

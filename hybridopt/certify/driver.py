@@ -38,8 +38,7 @@ def as_last_resort(search: Search) -> None:
     """For a search that has ended, but whose rounding has kept the gap open."""
     problem = search.problem
     if (
-        search.best is None
-        or problem.X.size > _FEW_ENTRIES
+        problem.X.size > _FEW_ENTRIES
         or why_not_certified(problem, search.settings)
     ):
         return
@@ -156,7 +155,7 @@ class Prover:
     def _fell_short(self, attempt: Attempt, wanted: float) -> None:
         """The leaf has a better fit, or one that exists only in exact arithmetic."""
         assert attempt.shortfall is not None
-        offer_leaf(self._search, attempt.setting, *attempt.shortfall)
+        offer_leaf(self._search, attempt.setting, *attempt.shortfall, attempt.bound)
         attempt.shortfall = None
         reached = wanted - 1 if self._statement.kind == "bounded_error" else attempt.bound
         if reached >= self._goal():

@@ -1,14 +1,16 @@
 """Terms for the exact leaf rules. Doubles say which terms matter, and rationals their factors."""
 
 import functools
-from collections.abc import Iterator
+import math
+from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from gmpy2 import mpq
 from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
 
-from hybridopt.certify.pivoting import best_multipliers, simplex
+from hybridopt.certify.pivoting import least_quadratic, simplex
 from hybridopt.checker import duals
 from hybridopt.checker.claim import Array
 from hybridopt.checker.duals import RESIDUAL, Terms
@@ -27,63 +29,82 @@ class Multipliers:
         self._of_mode = functools.lru_cache(4096)(self._absolute_of_mode)
 
     def found(
-        self, signs: Array, labels: Array, wanted: float, may_conflict: bool, is_last: bool
+        self, signs: Array, labels: Array, wanted: float, may_conflict: bool, is_thorough: bool
     ) -> Iterator[Leaf]:
-        """Leaves that seem to reach `wanted`. If the node is the last of its branch, the best too."""
-        setting = self._setting
-        rows = np.flatnonzero((labels >= 0) & (labels < len(setting.uses) - setting.has_outliers))
-        conditions = np.arange(duals.condition_count(setting))
-        listed = rows.repeat(len(conditions)), np.tile(conditions, len(rows))
-        program = _Program(setting, signs, labels, *listed)
-        may_conflict &= setting.kind != "hinge" and len(listed[0]) > 0
-        for is_whole in (False, True)[: 1 + is_last]:
+        """Leaves that seem to reach `wanted`, and if `is_thorough` then the best in rationals."""
+        program = Program.of_node(self._setting, signs, labels)
+        may_conflict &= self._setting.kind != "hinge" and len(program.rows) > 0
+        for is_whole in (False, True)[: 1 + is_thorough]:
             if may_conflict and (terms := program.conflict(is_whole)):
                 yield CONFLICT, terms
-            if setting.power == 0:
-                continue
-            if setting.kind == "hinge" and setting.power == 2:
-                terms = program.squared(wanted, is_whole)
-            elif setting.kind == "hinge":
-                solution = _Absolute(program.with_residuals(rows))
-                terms = solution.terms(is_whole) if is_last or solution.value >= wanted else None
-            elif setting.power == 2:
-                terms = NO_TERMS if is_last or wanted <= 0 else None
-            else:
-                modes = [
-                    self._of_mode(np.packbits(labels == k).tobytes()) for k in range(setting.count)
-                ]
-                terms = None
-                if is_last or sum(mode.value for mode in modes) >= wanted:
-                    parts = zip(*(mode.terms(is_whole) for mode in modes), strict=True)
-                    terms = Terms(*map(np.concatenate, parts))
-            if terms:
+            if terms := self._dual(program, -math.inf if is_whole else wanted, is_whole):
                 yield DUAL, terms
+
+    def _dual(self, program: "Program", wanted: float, is_whole: bool) -> Terms | None:
+        setting, labels = self._setting, program.labels
+        if setting.power == 0:
+            return None
+        if setting.power == 2 and setting.kind == "hinge":
+            return program.squared(wanted, is_whole)
+        if setting.power == 2:
+            return NO_TERMS if wanted <= 0 else None
+        if setting.kind == "hinge":
+            parts = [_Absolute(program.with_residuals(np.flatnonzero(labels >= 0)))]
+        else:
+            parts = [self._of_mode(np.packbits(labels == k).tobytes()) for k in range(setting.count)]
+        if sum(part.value for part in parts) < wanted:
+            return None
+        terms = zip(*(part.terms(is_whole) for part in parts), strict=True)
+        return Terms(*map(np.concatenate, terms))
 
     def _absolute_of_mode(self, members: bytes) -> "_Absolute":
         """A mode's shares do not depend on its number, or on the other modes."""
-        count = self._setting.data.count
+        labels = np.broadcast_to(0, self._setting.data.count)
         rows = np.flatnonzero(np.unpackbits(np.frombuffer(members, np.uint8)))
-        empty = _Program(self._setting, _NONE, np.broadcast_to(0, count), _NONE, _NONE)
-        return _Absolute(empty.with_residuals(rows))
+        return _Absolute(Program(self._setting, _NONE, labels, _NONE, _NONE).with_residuals(rows))
 
 
-class _Program:
+@dataclass(frozen=True, eq=False)
+class Program:
     """Some residuals and conditions of a node's decided rows."""
 
-    def __init__(
-        self, setting: Setting, signs: Array, labels: Array, rows: Array, conditions: Array
-    ) -> None:
-        self.setting, self._signs, self._labels = setting, signs, labels
-        self.rows, self.conditions = rows, conditions
+    setting: Setting
+    signs: Array
+    labels: Array
+    rows: Array
+    conditions: Array
 
-    def with_residuals(self, rows: Array) -> "_Program":
-        listed = np.r_[rows, self.rows], np.r_[np.full(len(rows), RESIDUAL), self.conditions]
-        return _Program(self.setting, self._signs, self._labels, *listed)
+    @classmethod
+    def of_node(cls, setting: Setting, signs: Array, labels: Array) -> "Program":
+        """All the conditions."""
+        rows = np.flatnonzero((labels >= 0) & (labels < len(setting.uses) - setting.has_outliers))
+        each = np.arange(duals.condition_count(setting))
+        return cls(setting, signs, labels, rows.repeat(len(each)), np.tile(each, len(rows)))
+
+    def with_residuals(self, rows: Array) -> "Program":
+        """A gate's conditions are left out, since they do not bind the modes."""
+        kept = slice(None if self.setting.kind == "hinge" else 0)
+        conditions = np.r_[np.full(len(rows), RESIDUAL), self.conditions[kept]]
+        return replace(self, rows=np.r_[rows, self.rows[kept]], conditions=conditions)
+
+    def best_coefficients(self) -> Array:
+        """Of all functions, in rationals."""
+        rows = np.flatnonzero(self.labels >= 0)
+        whole = self.with_residuals(rows)
+        forms = whole.exact(np.arange(len(whole.rows)))
+        if self.setting.power == 2:
+            return least_quadratic(duals.gram(self.setting, self.labels), -forms[len(rows) :])[1]
+        return _maximised(forms, *whole.limits())[1]
+
+    def limits(self) -> tuple[Array, Array]:
+        """Of the multipliers, as `simplex` takes them."""
+        is_residual = self.conditions == RESIDUAL
+        return -1.0 * is_residual, 2.0 * is_residual - 1
 
     def rounded(self) -> Array:
         """The forms in doubles, in the certificate's coordinates."""
         setting, rows, is_residual = self.setting, self.rows, self.conditions == RESIDUAL
-        factors = duals.patterns(setting, self._signs, self._labels[rows], self.conditions)
+        factors = duals.patterns(setting, self.signs, self.labels[rows], self.conditions)
         columns, constants = setting.rows[rows, :-1], setting.rows[rows, -1] * is_residual
         if setting.kind == "pwa" and not is_residual.any():
             columns, constants = setting.points[rows], -1.0 * factors.any(axis=1)
@@ -95,7 +116,7 @@ class _Program:
     def exact(self, chosen: Array) -> Array:
         """Weighted as the rules weigh them, up to one factor for all."""
         rows, conditions, data = self.rows[chosen], self.conditions[chosen], self.setting.data
-        forms = duals.forms(self.setting, self._signs, self._labels, rows, conditions)
+        forms = duals.forms(self.setting, self.signs, self.labels, rows, conditions)
         factors = np.where(conditions == RESIDUAL, data.weights[rows][:, 0], -data.weights.unit)
         return np.asarray(forms * (factors * mpq(1, data.rows.unit * data.weights.unit))[:, None])
 
@@ -111,13 +132,14 @@ class _Program:
             if distance > 1e-6:
                 return None
             chosen = np.flatnonzero(weights)
-        count = len(chosen)
-        return self.terms(chosen, _maximised(self.exact(chosen), [0] * count, [1] * count))
+        if not (count := len(chosen)):
+            return None
+        return self.terms(chosen, _maximised(self.exact(chosen), [0] * count, [1] * count)[0])
 
     def squared(self, wanted: float, is_whole: bool) -> Terms | None:
         setting, chosen = self.setting, np.arange(len(self.rows))
         if not is_whole or len(chosen) > _MOST_CONDITIONS:
-            rows = np.flatnonzero(self._labels >= 0)
+            rows = np.flatnonzero(self.labels >= 0)
             forms = self.with_residuals(rows).rounded()
             residuals, conditions = forms[: len(rows)], forms[len(rows) :, :-1]
             gram = (residuals.T * setting.weights[rows]) @ residuals
@@ -128,21 +150,21 @@ class _Program:
             )
             weights, _ = _nonnegative(columns, factor[-1, :-1])
             fitted = factor[-1, :-1] - columns @ weights
-            if not is_whole and gram[-1, -1] + ridge[0, 0] - fitted @ fitted < wanted:
+            if gram[-1, -1] + ridge[0, 0] - fitted @ fitted < wanted:
                 return None
             chosen = np.flatnonzero(weights)
-        gram = duals.gram(setting, self._labels)
-        return self.terms(chosen, best_multipliers(gram, -self.exact(chosen)))
+        gram = duals.gram(setting, self.labels)
+        return self.terms(chosen, least_quadratic(gram, -self.exact(chosen))[0])
 
 
 class _Absolute:
     """The dual of a regression under absolute loss. `value` is its optimum, as doubles see it."""
 
-    def __init__(self, program: _Program) -> None:
+    def __init__(self, program: Program) -> None:
         self._program, is_residual = program, program.conditions == RESIDUAL
         factors = np.where(is_residual, program.setting.weights[program.rows], -1.0)
         table = np.ascontiguousarray(program.rounded().T * factors)
-        self._lows, self._highs = -1.0 * is_residual, 2.0 * is_residual - 1
+        self._lows, self._highs = program.limits()
         self._u, basis, gains = np.zeros(len(factors)), np.full(len(table), -1), table[-1].copy()
         simplex(table, self._lows, self._highs, self._u, basis, 1e-10)
         self.value, self._basis = float(gains @ self._u) * (1 + 1e-9), basis[basis >= 0]
@@ -163,17 +185,22 @@ class _Absolute:
             return NO_TERMS
         forms = program.exact(chosen)
         forms = np.vstack([forms[: len(loose)], signs @ forms[len(loose) :] + mpq(0)])
-        u = _maximised(forms, [*self._lows[loose], -1], [*self._highs[loose], 1])
+        u = _maximised(forms, [*self._lows[loose], -1], [*self._highs[loose], 1])[0]
         return program.terms(chosen, np.r_[u[:-1], signs * u[-1]])
 
 
-def _maximised(forms: Array, lows: list[float], highs: list[float]) -> Array:
-    """The factors for which the forms add up to the largest constant."""
-    table = forms.T[np.r_[forms.any(axis=0)[:-1].astype(bool), True]].copy()
-    limits = (np.array([mpq(int(each)) for each in ends], object) for ends in (lows, highs))
-    u = np.full(len(forms), mpq(0), object)
+def _maximised(forms: Array, lows: Iterable[float], highs: Iterable[float]) -> tuple[Array, Array]:
+    """The factors for which the forms add up to the largest constant, and the dual point.
+
+    That point appears under some further columns, whose own factors are held at 0.
+    """
+    used, point = np.flatnonzero(np.count_nonzero(forms[:, :-1], axis=0)), np.zeros_like(forms[0])
+    table = np.column_stack([forms.T[[*used, -1]], np.eye(len(used) + 1, len(used), dtype=int)])
+    limits = ([*map(mpq, map(int, ends)), *[0] * len(used)] for ends in (lows, highs))
+    u = np.full(table.shape[1], mpq(0), object)
     simplex.function(table, *limits, u, [-1] * len(table), 0)  # type: ignore[attr-defined]
-    return u
+    point[used] = table[-1, len(forms) :]
+    return u[: len(forms)], point[:-1]
 
 
 def _nonnegative(columns: Array, target: Array) -> tuple[Array, float]:

@@ -58,27 +58,36 @@ def simplex(
                     table[i, j] -= factor * table[row, j]
 
 
-def best_multipliers(gram: Array, conditions: Array) -> Array:
-    """Those of the least t' G t with all conditions at least 0, where t ends in a 1.
+def least_quadratic(gram: Array, conditions: Array) -> tuple[Array, Array]:
+    """The multipliers and the point of the least t' G t with all conditions at least 0.
 
-    The coefficients that G determines are eliminated, and the others split by their sign. What is
+    The last entry of t is 1, and is left out of the point. The coefficients that G determines are eliminated, and the others split by their sign. What is
     left is a complementarity problem, for the criss-cross rule of Klafszky and Terlaky.
     """
     size, count = len(gram) - 1, len(conditions)
     table = np.zeros((size + count, size + count + 1), object)
     table[:size, :size], table[:size, -1] = gram[:-1, :-1], gram[:-1, -1]
     table[:size, size:-1], table[size:, :size] = -conditions[:, :-1].T, conditions[:, :-1]
-    free = []
+    free: list[int] = []
     for j in range(size):
         if table[j, j]:
-            rows = [i for i in (*free, *range(j + 1, len(table))) if table[i, j]]
+            rows = [i for i in range(len(table)) if i != j and table[i, j]]
             table[rows] -= np.outer(table[rows, j] / table[j, j], table[j])
         else:
             free.append(j)
     kept, signs = [*range(size, size + count), *free, *free], np.ones(count + 2 * len(free), int)
     signs[count + len(free) :] = -1
-    table = table[np.ix_(kept, [*kept, -1])] * np.outer(signs, np.r_[signs, 1])
-    is_basic = np.zeros(len(kept), bool)
+    values = np.r_[np.zeros(size + count, object), 1]
+    found = _complementary(table[np.ix_(kept, [*kept, -1])] * np.outer(signs, np.r_[signs, 1]))
+    np.add.at(values, kept, found * signs)
+    for j in set(range(size)).difference(free):
+        values[j] = -(table[j] @ values) / table[j, j]
+    return 2 * values[size:-1], values[:size]
+
+
+def _complementary(table: Array) -> Array:
+    """A z >= 0 for which table @ (z, 1) >= 0, with one of the two 0 in each place."""
+    is_basic = np.zeros(len(table), bool)
     while len(short := np.flatnonzero(table[:, -1] < 0)):
         pair = [k := short[0]]
         if not table[k, k]:
@@ -89,7 +98,7 @@ def best_multipliers(gram: Array, conditions: Array) -> Array:
         table[pair] = table[pair[::-1]]
         table[:, pair] = table[:, pair[::-1]]
         is_basic[pair] ^= True
-    return np.asarray((2 * table[:, -1] * is_basic)[:count])
+    return np.asarray(table[:, -1] * is_basic)
 
 
 def _exchange(table: Array, row: int, column: int) -> None:
