@@ -119,7 +119,7 @@ class Attempt:
         """Only where doubles give cause to hope, since rationals are a hundred times slower."""
         setting, lines, is_open = self.setting, [], steps["rule"] == _OPEN
         is_last = (seen.doubt == 0) | (nodes["depth"] + setting.count >= tree.MOST_DEPTH)
-        is_likely = (seen.likely >= self._needed) & (setting.power == 2)
+        is_likely = (seen.likely >= self._needed) & (setting.power == 2) & (seen.stride == 1)
         is_labelled = is_last | (nodes["barred"] != self._root["barred"]).any(axis=1)
         is_due = is_last | is_likely | is_labelled & (setting.is_gated or setting.power < 2 or self._is_blind)
         if setting.kind == "hinge" or (setting.is_gated and setting.power == 1):

@@ -8,7 +8,7 @@ from hybridopt.checker.claim import Array
 from hybridopt.checker.setting import Setting
 
 _FACE, _HALF = 2**32 - 1, 2**31
-_THINNEST, _WORTH_CUTTING = 1e-8, 0.3
+_THINNEST, _WORTH_CUTTING = 1e-8, 0.15
 
 
 def on_faces(nodes: Array) -> Array:

@@ -10,9 +10,10 @@ from hybridopt.checker.setting import Setting
 
 
 class Look(NamedTuple):
-    """Each array has an entry for each node, and is scaled up from the rows that were seen."""
+    """Each array has an entry for each node. `likely` and `doubt` are scaled up to all rows."""
 
-    proved: Array  # by those rows alone
+    stride: Array
+    proved: Array  # by the rows that were seen
     likely: Array  # what the decided rows would give in exact arithmetic, roughly
     doubt: Array  # the undecided rows
     base: Array  # the bound, if the modes could leave their boxes
@@ -48,5 +49,5 @@ def look(setting: Setting, nodes: Array, stride: int, chosen: Array) -> Look:
             factors = cells.factored(grams, -setting.error).transpose(3, 2, 0, 1)
             factors = factors + 0 * factors[:, :, -1:, -1:]  # all of it is NaN, if that entry is
             base = base + np.nansum(np.square(factors[:, :, -1, -1]), axis=1)
-    scaled = (each * stride for each in (np.fmax(proved, likely), doubt, base))
-    return Look(proved, *scaled, factors * stride**0.5, spreads)
+    likely = np.fmax(proved, likely) * stride
+    return Look(np.full(len(nodes), stride), proved, likely, doubt * stride, base, factors, spreads)
