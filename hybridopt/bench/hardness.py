@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import typer
 from matplotlib import rc_context
@@ -12,24 +13,14 @@ from matplotlib.figure import Figure
 
 from hybridopt import instances
 from hybridopt.api import solving
-from hybridopt.api.modelling import build_model
+from hybridopt.bench import unchecked
 from hybridopt.bench.markdown import header, row
 from hybridopt.core import RefusedError
-from hybridopt.core.settings import make_settings
 from hybridopt.methods import _catalogue
-from hybridopt.mip.solvers import _session
-from hybridopt.tracking import Search
 
 METHODS = ("auto", "enumerate", "bnb", "bigm:highs", "bigm:scip", "bigm:gurobi")
 LIMIT, SOLVER_LIMIT, SEEDS = 10.0, 2.0, 4
 POWERS_OF_TEN = range(2, 10)
-
-# What each solver uses unless we tighten it.
-DEFAULT_TOLERANCES = {
-    "highs": {"mip_feasibility_tolerance": 1e-6, "primal_feasibility_tolerance": 1e-7},
-    "scip": {"numerics/feastol": 1e-6},
-    "gurobi": {"IntFeasTol": 1e-5, "FeasibilityTol": 1e-6},
-}
 
 Curves = dict[str, dict[int, float]]
 
@@ -79,14 +70,11 @@ def is_false_optimum(
 ) -> bool | None:
     """The solver's own claim, before any check of ours; None if it made none."""
     assert instance.optimum is not None
-    model = build_model(instance.problem, box=2, start=instance.best_fit, break_symmetry=True)
-    statement = model._live.statement
-    search = Search(instance.problem, make_settings(SOLVER_LIMIT, threads=1), {})
-    answer = _session.solve(_catalogue.backend(solver), statement.program, search, raw=raw)
-    claimed = answer.bound * statement.design.cost_scale
-    if answer.limit is not None or answer.failure:
+    limits: dict[str, Any] = {"box": 2, "time_limit": SOLVER_LIMIT, "start": instance.best_fit}
+    said = unchecked.claim(instance.problem, solver=solver, tolerances=raw, **limits)
+    if said.get("status") != "optimal":
         return None
-    return not math.isclose(claimed, instance.optimum, rel_tol=0.01)
+    return not math.isclose(said["objective"], instance.optimum, rel_tol=0.01)
 
 
 def false_optima() -> Iterator[str]:
@@ -95,7 +83,7 @@ def false_optima() -> Iterator[str]:
         generate = partial(instances.generate, "partition", count=6, answer="off-by-1", loss=loss)
         sizes = (round(power * math.log2(10)) for power in POWERS_OF_TEN)
         groups = [[generate(seed, bits=bits) for seed in range(SEEDS)] for bits in sizes]
-        for solver, defaults in DEFAULT_TOLERANCES.items():
+        for solver, defaults in unchecked.OWN_TOLERANCES.items():
             backend = _catalogue.backend(solver)
             if backend.missing() or (loss == "l2" and not backend.TAKES):
                 continue

@@ -5,14 +5,17 @@ bound is replaced only by a better one.
 """
 
 import fnmatch
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from hybridopt import instances
 from hybridopt.api import solving
+from hybridopt.api.checking import check
 from hybridopt.core import RefusedError, Status
 from hybridopt.instances import Instance, _generate, _stored
 from hybridopt.instances._instance import fit_of, rescored
@@ -40,11 +43,37 @@ def improved(instance: Instance, result: Result) -> Instance:
     return replace(instance, optimum=optimum, lower_bound=bound, proved_by=result.method)
 
 
+def certified(instance: Instance, time_limit: float, threads: int | None) -> Instance:
+    """The certificate is checked, but not kept."""
+    problem, best = instance.problem, instance.best_fit
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "certificate")
+        result = solving.solve(
+            problem, time_limit=time_limit, threads=threads, start=best, certificate=path
+        )
+        outcome = check(problem, result, certificate=path, threads=threads)
+    if result.status is Status.INTERRUPTED:
+        raise typer.Abort
+    if not outcome.passed:
+        raise RuntimeError(f"{instance.name}: {outcome.failures[0]}")
+    typer.echo(f"{instance.name}: certificate: {result.status}, {result.runtime:.2f} s")
+    if result.status is not Status.OPTIMAL:
+        return instance
+    return replace(
+        instance,
+        certified_bound=result.lower_bound,
+        lower_bound=max(instance.lower_bound, result.lower_bound),
+    )
+
+
 def main(
     pattern: Annotated[str, typer.Argument(help="Which names, such as 'real/*'.")] = "*",
     methods: Annotated[str, typer.Option(metavar="A,B", help="Tried in turn.")] = "auto",
     time_limit: Annotated[float, typer.Option(help="Seconds for each method.")] = 60.0,
     threads: int | None = None,
+    certify: Annotated[
+        bool, typer.Option(help="Also certify the optima that are not yet.")
+    ] = False,
 ) -> None:
     for instance in every_instance(pattern):
         start = instance.best_fit
@@ -65,6 +94,8 @@ def main(
             start = instance.best_fit
             facts = f"{result.status}, gap {result.gap:.2g}, {result.runtime:.2f} s"
             typer.echo(f"{instance.name}: {method}: {facts}")
+        if certify and instance.optimum is not None and instance.certified_bound is None:
+            instance = certified(instance, time_limit, threads)
         path = _stored.library() / f"{instance.name}.json"
         path.parent.mkdir(exist_ok=True)
         instances.save(instance, path)

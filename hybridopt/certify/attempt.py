@@ -40,7 +40,9 @@ class Attempt:
         # A checker on another machine may round differently.
         self._margin = 1 + min(search.settings.gap / 200, 1e-8)
         # Doubles overlook the light rows then, so each node is worth a try in rationals.
-        self._is_blind = by_labels and setting.power > 0 and weight_ratio(search.problem.weights) > 1e6
+        self._is_blind = (
+            by_labels and setting.power > 0 and weight_ratio(search.problem.weights) > 1e6
+        )
         self.shortfall: tuple[Array, Array] | None = None
         self.lower_to(bound)
 
@@ -121,7 +123,11 @@ class Attempt:
         is_last = (seen.doubt == 0) | (nodes["depth"] + setting.count >= tree.MOST_DEPTH)
         is_likely = (seen.likely >= self._needed) & (setting.power == 2) & (seen.stride == 1)
         is_labelled = is_last | (nodes["barred"] != self._root["barred"]).any(axis=1)
-        is_due = is_last | is_likely | is_labelled & (setting.is_gated or setting.power < 2 or self._is_blind)
+        is_due = (
+            is_last
+            | is_likely
+            | is_labelled & (setting.is_gated or setting.power < 2 or self._is_blind)
+        )
         if setting.kind == "hinge" or (setting.is_gated and setting.power == 1):
             is_due |= seen.doubt < 0.3 * setting.data.count
         if setting.kind == "hinge":
@@ -134,7 +140,9 @@ class Attempt:
             for j, labels, rest in zip(part, *duals.decided(setting, nodes[part]), strict=True):
                 self._search.budget.check_time()
                 wanted, signs = 0.0 if is_likely[j] else self._needed - rest, nodes["signs"][j]
-                found = self._multipliers.found(signs, labels, wanted, is_labelled[j], is_last[j] or self._is_blind)
+                found = self._multipliers.found(
+                    signs, labels, wanted, is_labelled[j], is_last[j] or self._is_blind
+                )
                 if leaf := self._best_leaf(found, nodes[j : j + 1], labels, rest, is_last[j]):
                     steps[j] = leaf[0], 0, leaf[0] == tree.ROWS
                     lines += [line_of(leaf[1])] * (leaf[0] != tree.ROWS)

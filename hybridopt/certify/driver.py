@@ -37,10 +37,7 @@ def why_not_certified(problem: Problem, settings: Settings) -> str | None:
 def as_last_resort(search: Search) -> None:
     """For a search that has ended, but whose rounding has kept the gap open."""
     problem = search.problem
-    if (
-        problem.X.size > _FEW_ENTRIES
-        or why_not_certified(problem, search.settings)
-    ):
+    if problem.X.size > _FEW_ENTRIES or why_not_certified(problem, search.settings):
         return
     with Prover(search) as prover:
         prover.run(0.0, _LAST_WORK)

@@ -58,7 +58,13 @@ def _in_doubles(conditions: Program, allowed: mpq) -> Array:
     sizes = np.abs(forms[:, :-1]).max(axis=0)
     largest = max(*np.abs(exact * sizes), *np.abs(forms[:, -1]))
     floors = [largest / 2**20 / size if size else 1 for size in sizes]
-    units = np.array([mpq(2) ** (math.frexp(max(pair))[1] - 52) for pair in zip(np.abs(exact), floors, strict=True)], object)
+    units = np.array(
+        [
+            mpq(2) ** (math.frexp(max(pair))[1] - 52)
+            for pair in zip(np.abs(exact), floors, strict=True)
+        ],
+        object,
+    )
     slopes = forms[is_felt, :-1] * units
     ridge = allowed ** (3 - setting.power) / 2**100 * np.eye(len(units), dtype=int)
     whole = nearest_whole(slopes.T @ (slopes * weights[is_felt]) + ridge, exact / units)

@@ -2,8 +2,8 @@
 
 import functools
 import math
-from dataclasses import dataclass, replace
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from gmpy2 import mpq
@@ -51,7 +51,9 @@ class Multipliers:
         if setting.kind == "hinge":
             parts = [_Absolute(program.with_residuals(np.flatnonzero(labels >= 0)))]
         else:
-            parts = [self._of_mode(np.packbits(labels == k).tobytes()) for k in range(setting.count)]
+            parts = [
+                self._of_mode(np.packbits(labels == k).tobytes()) for k in range(setting.count)
+            ]
         if sum(part.value for part in parts) < wanted:
             return None
         terms = zip(*(part.terms(is_whole) for part in parts), strict=True)

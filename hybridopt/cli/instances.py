@@ -38,9 +38,20 @@ def list_library(
         [entry["name"], entry["problem"], ",".join(entry["suites"]), entry["status"]]
         + [str(entry[size]) for size in ("rows", "columns")]
         + [printing.cost(entry[cost]) for cost in ("objective", "lower_bound")]
+        + ["" if entry["certified_bound"] is None else "yes"]
         for entry in listing
     )
-    headings = ("name", "problem", "suites", "status", "rows", "columns", "best", "bound")
+    headings = (
+        "name",
+        "problem",
+        "suites",
+        "status",
+        "rows",
+        "columns",
+        "best",
+        "bound",
+        "certified",
+    )
     printing.print_table(headings, lines, text_columns=4)
     printing.say("", f"{len(listing)} of {len(instances.names())} instances")
 
@@ -48,6 +59,7 @@ def list_library(
 def _listed(record: dict[str, Any]) -> dict[str, Any]:
     kept = ("name", "problem", "arguments", "suites", "rows", "optimum", "lower_bound", "proved_by")
     return {name: record[name] for name in kept} | {
+        "certified_bound": record["certified_bound"],
         "columns": len(record["features"]),
         "status": status_of(record["optimum"]),
         "objective": record["best"]["objective"],
@@ -71,6 +83,9 @@ def show(
         "status": instance.status,
         "best": "" if best is None else f"{printing.cost(best.objective)}, from {best.method}",
         "bound": f"{printing.cost(instance.lower_bound)}, by {instance.proved_by or 'no method'}",
+        "certified": ""
+        if instance.certified_bound is None
+        else printing.cost(instance.certified_bound),
         "truth": "" if instance.truth is None else printing.cost(instance.truth.objective),
         "suites": ", ".join(instance.suites),
         "generator": " ".join(f"{k}={v}" for k, v in knobs.items() if v is not None),

@@ -40,6 +40,7 @@ class Instance:
         optimum: The least cost, or None if that is not proved.
         best_fit: The best fit known. Its `method` found it.
         lower_bound: No fit costs less, as `proved_by` showed.
+        certified_bound: The bound of a certificate that has passed `check`, or None.
         truth: For generated data, the model that they were drawn from.
         generator: The arguments with which `generate` draws it again.
         data_sha256: The hash of the CSV file that it was loaded from.
@@ -54,6 +55,7 @@ class Instance:
     best_fit: Result | None = field(default=None, repr=False)
     lower_bound: float = field(default=0.0, repr=False)
     proved_by: str = field(default="", repr=False)
+    certified_bound: float | None = field(default=None, repr=False)
     suites: tuple[str, ...] = field(default=(), repr=False)
     truth: Truth | None = field(default=None, repr=False)
     generator: dict[str, Any] | None = field(default=None, repr=False)

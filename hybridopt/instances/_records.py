@@ -15,7 +15,7 @@ from hybridopt.io.selection import Selection
 from hybridopt.io.table import Table
 from hybridopt.results.result import Result
 
-FORMAT, FORMAT_VERSION = "hybridopt-instance", 2
+FORMAT, FORMAT_VERSION = "hybridopt-instance", 3
 
 _PARTITION_FIELDS = ("multiset", "answer", "threshold", "subset", "imbalance", "noisy")
 _ROWS_AT_ONCE = 20_000
@@ -23,6 +23,8 @@ _ROWS_AT_ONCE = 20_000
 
 def upgraded(record: dict[str, Any]) -> dict[str, Any]:
     """A record of any version, as one of the newest."""
+    if record["format_version"] < 3:
+        record = record | {"certified_bound": None}
     if record["format_version"] > 1:
         return record
     unknown = dict.fromkeys(("weights", "column_names", "best", "truth", "generator", "partition"))
@@ -54,7 +56,10 @@ def decode(record: dict[str, Any], table: Table) -> Instance:
     texts = ("name", "description", "source", "licence", "proved_by", "data_sha256")
     instance = Instance(
         problem=problem,
-        optimum=None if record["optimum"] is None else _cost(record, "optimum"),
+        **{
+            name: None if record[name] is None else _cost(record, name)
+            for name in ("optimum", "certified_bound")
+        },
         best_fit=best,
         lower_bound=_cost(record, "lower_bound"),
         suites=tuple(record["suites"]),
@@ -93,6 +98,7 @@ def encode(instance: Instance) -> tuple[dict[str, Any], bytes]:
         "optimum": instance.optimum,
         "lower_bound": instance.lower_bound,
         "proved_by": instance.proved_by,
+        "certified_bound": instance.certified_bound,
         "best": None if best is None else {"found_by": best.method, **_fields(best)},
         "generator": instance.generator,
         "partition": None,

@@ -92,7 +92,7 @@ def read(name: str | os.PathLike[str]) -> tuple[dict[str, Any], Table]:
 def summary(name: str) -> dict[str, Any]:
     """The record of an instance in the library, without its long parts."""
     record = storage.read(library() / f"{name}.json", _records.FORMAT, _records.FORMAT_VERSION)
-    return {key: value for key, value in record.items() if key != "truth"}
+    return {key: value for key, value in _records.upgraded(record).items() if key != "truth"}
 
 
 def nearest_names(name: str) -> str:

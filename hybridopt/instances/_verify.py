@@ -45,6 +45,8 @@ def _faults(record: dict[str, Any], instance: Instance) -> Iterator[str]:
         yield f"it states {record['rows']} rows, but the data have {len(problem.y)}"
     if optimum is not None and not optimum * (1 - _GAP) <= bound <= optimum:
         yield f"the lower bound {bound!r} does not prove the optimum {optimum!r}"
+    if (instance.certified_bound or 0.0) > bound:
+        yield f"the certified bound {instance.certified_bound!r} is above the best one, {bound!r}"
     for key, known in (("best", instance.best_fit), ("truth", instance.truth)):
         if known is None:
             continue

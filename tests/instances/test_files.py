@@ -84,7 +84,7 @@ def test_each_version_still_opens_and_edits_are_noticed(version, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda r: r.update(format_version=3), "upgrade hybridopt"),
+        (lambda r: r.update(format_version=4), "upgrade hybridopt"),
         (lambda r: r.update(format="other"), "not a hybridopt-instance file"),
         (lambda r: r.pop("features"), "no field 'features'"),
         (lambda r: r.update(optimum="small"), "damaged: its optimum"),

@@ -15,9 +15,9 @@ from hybridopt.core import Box, InputError, storage
 from hybridopt.core.fit import fit_in
 
 PROVED, PROVED_IN_BOX, TIMED_OUT, NO_PROOF = "proved", "proved in a box", "timed out", "no proof"
-INACCURATE, WRONG, UNSUPPORTED = "inaccurate", "wrong", records.UNSUPPORTED
+CERTIFIED, INACCURATE, WRONG, UNSUPPORTED = "certified", "inaccurate", "wrong", records.UNSUPPORTED
 FAILED = {"hang": "hung", "crash": "crashed", "out_of_memory": "out of memory", "error": "error"}
-_ANSWERED = (PROVED, PROVED_IN_BOX, TIMED_OUT, NO_PROOF, INACCURATE, WRONG)
+_ANSWERED = (PROVED, PROVED_IN_BOX, TIMED_OUT, CERTIFIED, NO_PROOF, INACCURATE, WRONG)
 OUTCOMES = (*_ANSWERED, *FAILED.values(), UNSUPPORTED)
 
 Key = TypeVar("Key")
@@ -48,13 +48,15 @@ class Run:
         if self.status in ("optimal", "optimal_in_box", "infeasible"):
             if self.seconds > self.time_limit:
                 return TIMED_OUT
+            if self.record["how"].get("certificate"):
+                return CERTIFIED
             return PROVED if self.bound.box is None else PROVED_IN_BOX
         others = {"feasible": NO_PROOF, "inaccurate": INACCURATE, UNSUPPORTED: UNSUPPORTED}
         return (FAILED | others).get(self.status, TIMED_OUT)
 
     @property
     def is_solved(self) -> bool:
-        return self.outcome in (PROVED, PROVED_IN_BOX)
+        return self.outcome in (CERTIFIED, PROVED, PROVED_IN_BOX)
 
     @property
     def charged(self) -> float:

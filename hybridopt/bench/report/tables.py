@@ -51,7 +51,8 @@ def outcomes(results: StudyResults) -> ReportTable:
         counts = Counter(run.outcome for run in runs)
         rows.append([method, len(runs), *(counts[name] for name in shown)])
     note = (
-        "Only the two kinds of proof count as solved. A proof in a box says nothing of the "
+        "Only proofs count as solved, and a certified one has also passed the checker. "
+        "A proof in a box says nothing of the "
         "coefficients outside it. Timed out includes node limits, and proofs that came too late."
     )
     return ReportTable("outcomes", "Outcomes", note, ["method", "runs", *shown], rows)

@@ -1,12 +1,15 @@
 """One run, inside a worker."""
 
 import functools
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from hybridopt.api import solving
+from hybridopt.api.checking import check
 from hybridopt.bench.studies import foreign, records
 from hybridopt.bench.studies.records import RunRecord, fit_fields, without_result
 from hybridopt.bench.studies.supervisor import Task
@@ -42,8 +45,10 @@ def attempt(task: Task, start_clock: Callable[[], None]) -> RunRecord:
             return _of_claim(problem, run(entrant, problem, settings, start), settings)
         _warm_up(how["method"], problem.kind, problem.loss)
         start()
-        result = solving.solve(problem, how["method"], **settings, options=how.get("options"))
-        return _of_result(problem, result)
+        solve = _certified if how.get("certificate") else solving.solve
+        return _of_result(
+            problem, solve(problem, how["method"], **settings, options=how.get("options"))
+        )
     except (RefusedError, NotImplementedError) as refusal:
         return ended(records.UNSUPPORTED, str(refusal))
     except foreign.CommandFailed as error:
@@ -52,6 +57,16 @@ def attempt(task: Task, start_clock: Callable[[], None]) -> RunRecord:
         return ended(records.OUT_OF_MEMORY, f"an allocation failed: {error}")
     except Exception as error:
         return ended(records.ERROR, f"{type(error).__name__}: {error}")
+
+
+def _certified(problem: Problem, method: str, **settings: Any) -> Result:
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "certificate")
+        result = solving.solve(problem, method, **settings, certificate=path)
+        outcome = check(problem, result, certificate=path, threads=settings["threads"])
+    if result.lower_bound > 0 and not outcome.passed:
+        raise RuntimeError(outcome.failures[0])
+    return result
 
 
 @functools.cache

@@ -27,7 +27,7 @@ LIMITS = {
 PLACEHOLDERS = ("model", "solution", "time_limit", "gap", "threads", "seed")
 
 _KEYS = {
-    "method": ("options",),
+    "method": ("options", "certificate"),
     "function": ("options", "version"),
     "command": ("formulation", "format", "bound_pattern", "optimal_pattern", "version"),
 }
@@ -43,8 +43,9 @@ class Entrant:
 
     @property
     def hard_limit(self) -> float:
-        """After this many seconds, a run is killed."""
-        return float(self.limits["time_limit"] + self.limits["grace"])
+        """After this many seconds, a run is killed. A certificate gets as long again for its check."""
+        rounds = 2 if self.how.get("certificate") else 1
+        return float(rounds * self.limits["time_limit"] + self.limits["grace"])
 
     def versions(self) -> dict[str, str]:
         """Of the packages that decide its results."""
@@ -86,6 +87,7 @@ def _entrant(table: dict[str, Any], limits: dict[str, Any], folder: Path) -> Ent
         as_table(key, how.get(key, {}))
     if kind == "method":
         _check_own(as_text("method", how["method"]), how.get("options", {}))
+        validation.as_flag("certificate", how.get("certificate", False))
     elif kind == "function":
         if not re.fullmatch(r".+:\w+", as_text("function", how["function"])):
             raise InputError(f"function must be MODULE:NAME or FILE.py:NAME, not {how[kind]!r}")
