@@ -10,8 +10,6 @@ from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 from hybridopt.core import VERSION, Fit, InputError, RefusedError, Settings, Status, clock, storage
 from hybridopt.core.errors import MalformedFit
 from hybridopt.core.fit import FIT_FIELDS
@@ -74,12 +72,8 @@ def solve(
     """
     settings = make_settings(time_limit, gap, threads, seed, box, node_limit)
     require_problem(problem)
-    run = _runner(certificate)
-    return _warned(run(problem, method, settings, start=_fit_of(start, problem), options=options))
-
-
-def _runner(certificate: str | os.PathLike[str] | None) -> Callable[..., Result]:
-    return _run if certificate is None else functools.partial(_run_certified, certificate)
+    given: dict[str, Any] = {"start": _fit_of(start, problem), "options": options}
+    return _warned(_run(problem, method, settings, certificate=certificate, **given))
 
 
 def _warned(result: Result) -> Result:
@@ -97,86 +91,45 @@ def _run(
     start: Fit | None = None,
     options: Mapping[str, Any] | None = None,
     observer: Observer | None = None,
+    certificate: str | os.PathLike[str] | None = None,
 ) -> Result:
     """`solve` for the rest of the package, which may watch the search."""
+    storage.check_writable(certificate)
     try:
         method = _catalogue.load(name)
-        if reason := method.unsupported(problem):
+        reason = method.unsupported(problem)
+        if certificate is not None:
+            reason = reason or _certifying().why_not_certified(problem, settings)
+        if reason:
             raise RefusedError(reason)
     except KeyboardInterrupt:
         return _result(Search(problem, settings, {}), name, Status.INTERRUPTED)
     checked = with_defaults(name, options, method.OPTIONS, raw=":" in name)
     search = Search(problem, settings, checked, observer)  # the clock starts after imports
-
-    def work() -> None:
-        if start is not None:
-            search.offer(start)
-        if reason := problem._why_infeasible(settings.box):
-            search.prove(Bound(math.inf, "no fit exists", search.box))
-            search.explain(reason)
-            return
-        method.solve(search)
-        if method.PROVES == "global" and not search.is_closed:
-            from hybridopt.fitting.last_digits import try_again
-
-            try_again(search, method.solve)
-            if search.best is not None and not search.is_closed:
-                _certifying().as_last_resort(search)
-        if method.PROVES is None:
-            raise LimitReached(Status.NODE_LIMIT if search.best is None else Status.FEASIBLE)
-
-    return _conclude(search, name, work)
+    if certificate is None:
+        return _conclude(search, name, lambda: _apply(method, start, search))
+    find = functools.partial(_apply, method, start)
+    with _certifying().Prover(search, certificate) as prover:
+        result = _conclude(search, name, lambda: prover.find_and_prove(find))
+    return replace(result, warnings=(*result.warnings, *prover.notes))._with_problem(problem)
 
 
-def _run_certified(
-    path: str | os.PathLike[str],
-    problem: Problem,
-    name: str,
-    settings: Settings,
-    *,
-    observer: Observer | None = None,
-    **given: Any,
-) -> Result:
-    """The method has half of each limit to find a fit. The bound is the certificate's alone."""
-    storage.check_writable(path)
-    if reason := _certifying().why_not_certified(problem, settings):
-        raise RefusedError(reason)
-    halves = replace(
-        settings, time_limit=settings.time_limit / 2, node_limit=np.floor(settings.node_limit / 2)
-    )
-    found = _run(problem, name, halves, observer=observer, **given)
-    seconds, nodes = (
-        max(settings.time_limit - found.runtime, 0.0),
-        settings.node_limit - found.nodes,
-    )
-    search = Search(problem, replace(settings, time_limit=seconds, node_limit=nodes), {}, observer)
+def _apply(method: _catalogue.Method, start: Fit | None, search: Search) -> None:
+    if start is not None:
+        search.offer(start)
+    if reason := search.problem._why_infeasible(search.settings.box):
+        search.prove(Bound(math.inf, "no fit exists", search.box))
+        search.explain(reason)
+        return
+    method.solve(search)
+    if method.PROVES is None:
+        raise LimitReached(Status.NODE_LIMIT if search.best is None else Status.FEASIBLE)
+    if method.PROVES == "global" and search.best is not None and not search.is_closed:
+        from hybridopt.fitting.last_digits import try_again
 
-    def work() -> None:
-        if found.coef is not None:
-            search.offer(found._fit())
-        if found.status is Status.INTERRUPTED or math.isinf(found.objective - found.lower_bound):
-            raise LimitReached(found.status)
-        is_limited = min(seconds, nodes) < math.inf
-        is_stopped = found.status in (Status.TIME_LIMIT, Status.NODE_LIMIT)
-        prover.run(
-            0.0 if found.coef is None else 1.0 if is_stopped else 0.3 if is_limited else 0.05
-        )
-
-    with _certifying().Prover(search, path) as prover:
-        result = _conclude(search, name, work)
-    trace = [(at, cost, 0.0) for at, cost, _ in found.trace if cost < math.inf]
-    return replace(
-        result,
-        runtime=found.runtime + result.runtime,
-        nodes=found.nodes + result.nodes,
-        trace=(
-            *trace,
-            *((found.runtime + at, *rest) for at, *rest in result.trace if rest[0] < math.inf),
-        ),
-        warnings=(*result.warnings, *filter(None, [prover.note])),
-        message=found.message if result.status is Status.INFEASIBLE else result.message,
-        solver_log=found.solver_log,
-    )._with_problem(problem)
+        try_again(search, method.solve)
+        if not search.is_closed:
+            _certifying().as_last_resort(search)
 
 
 def _conclude(search: Search, name: str, work: Callable[[], None]) -> Result:

@@ -10,7 +10,8 @@ from gmpy2 import mpq
 
 from hybridopt.certify import dividing
 from hybridopt.certify.looks import Look, look
-from hybridopt.certify.multipliers import NO_TERMS, Leaf, Multipliers
+from hybridopt.certify.multipliers import Leaf, Multipliers
+from hybridopt.certify.programs import NO_TERMS
 from hybridopt.certify.writing import Draft, line_of
 from hybridopt.checker import cells, duals, tree
 from hybridopt.checker.claim import Array

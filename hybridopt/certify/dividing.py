@@ -29,6 +29,7 @@ def to_label(setting: Setting, nodes: Array, look: Look, needed: float, by_label
     if setting.power < 2 or setting.is_gated or setting.data.count <= 40:
         return is_due | by_labels
     is_due &= _excluded(nodes, look, needed).max(axis=(1, 2, 3)) <= _WORTH_CUTTING
+    # Labels come first until the labelled rows pin each mode down, so that cuts can take over.
     pivots = np.einsum("nkjj->nkj", look.factors)[:, :, :-1]
     is_pinned = (needed - look.base) * (pivots**-2.0).sum(axis=2).max(axis=1) < 0.1
     is_uncut = (widths(nodes) >= 1).all(axis=(1, 2))
@@ -37,25 +38,23 @@ def to_label(setting: Setting, nodes: Array, look: Look, needed: float, by_label
 
 def cuts(setting: Setting, nodes: Array, look: Look, needed: float) -> tuple[Array, Array]:
     """The index and the value of a cut for each node."""
-    box, each = nodes["box"], np.arange(len(nodes))
+    shape, each, is_on_face = nodes["box"].shape[1:], np.arange(len(nodes)), on_faces(nodes)
     scores = (widths(nodes) * look.spreads).reshape(len(nodes), -1)
-    cell, axis = np.divmod(scores.argmax(axis=1), box.shape[-1])
-    index, value = np.ravel_multi_index((cell, 0, axis), box.shape[1:]), np.full(len(nodes), _HALF)
+    cell, axis = np.divmod(scores.argmax(axis=1), shape[-1])
+    index: Array = np.asarray(np.ravel_multi_index((cell, 0, axis), shape))
+    value: Array = np.full(len(nodes), _HALF)
     if setting.power == 2 and not setting.is_gated:
         shares = _excluded(nodes, look, needed).reshape(len(nodes), -1)
-        best = shares.argmax(axis=1)
-        share = shares[each, best]
-        index = np.where(share > _WORTH_CUTTING, best, index)
-        value = np.where(share > _WORTH_CUTTING, (share * 256).astype(np.int64) << 24, value)
-        cell = np.where(on_faces(nodes).all(axis=1), cell, on_faces(nodes).argmin(axis=1))
-    elif not setting.is_gated:
-        cell = on_faces(nodes).argmin(axis=1)
-    # A cell's faces are taken off first, each by moving the opposite end almost up to it.
-    faces = (np.abs(box[each, cell]) == 1).reshape(len(nodes), -1)
-    end, axis = np.divmod(faces.shape[1] - 1 - faces[:, ::-1].argmax(axis=1), box.shape[-1])
-    is_whole = ~on_faces(nodes)[each, cell]
-    index[is_whole] = np.ravel_multi_index((cell, 1 - end, axis), box.shape[1:])[is_whole]
-    return index, np.where(is_whole, _FACE, value)
+        at = np.flatnonzero(shares.max(axis=1) > _WORTH_CUTTING)
+        index[at] = shares[at].argmax(axis=1)
+        value[at] = (shares[at].max(axis=1) * 256).astype(np.int64) << 24  # short, to compress
+    # Before all that, a cube's faces are taken off, by moving the opposite end almost up to each.
+    cell = cell if setting.is_gated else is_on_face.argmin(axis=1)
+    at = np.flatnonzero(~is_on_face[each, cell])
+    faces = (np.abs(nodes["box"][at, cell[at]]) == 1).reshape(len(at), 2 * shape[-1])
+    end, axis = np.divmod(faces.shape[1] - 1 - faces[:, ::-1].argmax(axis=1), shape[-1])
+    index[at], value[at] = np.ravel_multi_index((cell[at], 1 - end, axis), shape), _FACE
+    return index, value
 
 
 def _excluded(nodes: Array, look: Look, needed: float) -> Array:

@@ -2,9 +2,10 @@
 
 import math
 import os
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Self, cast
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,9 +15,9 @@ from hybridopt.certify.fits import offer_leaf
 from hybridopt.certify.writing import Draft, publish
 from hybridopt.checker.claim import decimal_places
 from hybridopt.checker.setting import MOST_LABELS, Setting, why_not_covered
-from hybridopt.core import Settings
+from hybridopt.core import Settings, Status
 from hybridopt.problems import Problem
-from hybridopt.tracking import Bound, Search, linear_algebra
+from hybridopt.tracking import Bound, LimitReached, Search, linear_algebra
 
 _RUNGS = (0.01, 0.04, 0.12, 0.25, 0.4, 0.55, 0.7, 0.8, 0.9, 0.97)  # as shares of the goal
 _HEAD_START = 3e7  # in work, so that a small proof tries no lower bound
@@ -59,20 +60,17 @@ class Prover:
     """Raises a search's bound to what a tree proves. With a `path`, it writes the certificate.
 
     Attributes:
-        note: why the bound is for the data as typed, if it is.
+        notes: why the bound is for the data as typed, if it is.
     """
 
     def __init__(self, search: Search, path: str | os.PathLike[str] | None = None) -> None:
         self._search, self._path, self._statement = search, path, search.problem._statement()
-        self._ceiling, self._lanes, self._files, self.note = (
-            math.inf,
-            list[_Lane](),
-            ExitStack(),
-            "",
-        )
-        self._reading, self._settings = "doubles", dict[float, Setting]()
-        self._proved, self._best = self._statement.evident_bound(), cast(Attempt | None, None)
-        search.prove(Bound(self._proved, "the sizes alone", None))
+        self._reading, self._settings, self.notes = "doubles", dict[float, Setting](), list[str]()
+        self._lanes, self._files = list[_Lane](), ExitStack()
+        self._proved, self._ceiling = self._statement.evident_bound(), math.inf
+        self._header: dict[str, Any] = {}
+        self._draft: Draft | None = None
+        search.prove(Bound(self._proved, "no tree is needed", None))
 
     def __enter__(self) -> Self:
         return self
@@ -83,14 +81,43 @@ class Prover:
             for lane in self._lanes:
                 lane.files.close()
             if self._path is not None and failure is None:
-                header = self._best.setting.header if self._best else {}
-                publish(
-                    self._path,
-                    self._statement,
-                    self._proved,
-                    header,
-                    self._best and self._best.draft,
-                )
+                publish(self._path, self._statement, self._proved, self._header, self._draft)
+
+    def find_and_prove(self, find: Callable[[Search], None]) -> None:
+        """`find` has half of each limit. Only its fit is kept, and none of its bounds."""
+        search, budget, stop = self._search, self._search.budget, None
+
+        def take_fit(finder: Search) -> None:
+            if finder.best and finder.objective < search.objective * (1 - 1e-9):
+                search.offer(finder.best[0])
+
+        halves = {
+            "time_limit": budget.seconds_left / 2,
+            "node_limit": np.floor(budget.nodes_left / 2),
+        }
+        with search.nested(search.problem, observer=take_fit, **halves) as finder:
+            try:
+                find(finder)
+            except LimitReached as limit:
+                stop = limit.status
+            finally:
+                take_fit(finder)
+                budget.count(finder.budget.nodes)
+                search.report.solver_log = finder.report.solver_log
+        if math.isinf(finder.lower_bound):
+            search.explain(finder.message)
+            self.run(0.0)
+        elif search.best is None or stop is Status.INTERRUPTED:
+            raise LimitReached(stop or Status.INACCURATE)
+        else:  # what a fast search could not finish, this one will not either
+            is_limited = min(budget.seconds_left, budget.nodes_left) < math.inf
+            self.run(
+                1.0
+                if stop in (Status.TIME_LIMIT, Status.NODE_LIMIT)
+                else 0.3
+                if is_limited
+                else 0.05
+            )
 
     def run(self, lower_share: float, most_work: float = math.inf) -> None:
         """`lower_share` of the work goes to bounds below the goal, which rise step by step."""
@@ -134,7 +161,11 @@ class Prover:
             self._fell_short(attempt, wanted)
         if attempt.is_complete and attempt is lane.attempt and attempt.bound > self._proved:
             earlier, self._files = self._files, lane.files.pop_all()
-            self._proved, self._best = attempt.bound, attempt
+            self._proved, self._header, self._draft = (
+                attempt.bound,
+                attempt.setting.header,
+                attempt.draft,
+            )
             search.prove(Bound(attempt.bound, "the tree of a certificate", None))
             earlier.close()
         return work
@@ -170,7 +201,7 @@ class Prover:
 
     def _read_as_typed(self, reason: str) -> None:
         self._reading, self._settings = "decimals", {}
-        self.note = f"the bound is for the columns as typed in decimals: {reason}"
+        self.notes.append(f"the bound is for the columns as typed in decimals: {reason}")
         for lane in self._lanes:
             lane.attempt = None
 

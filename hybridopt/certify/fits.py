@@ -10,7 +10,7 @@ import numpy as np
 from gmpy2 import mpq
 
 from hybridopt.certify.lattice import nearest_whole
-from hybridopt.certify.multipliers import Program
+from hybridopt.certify.programs import Program
 from hybridopt.checker import duals
 from hybridopt.checker.claim import Array
 from hybridopt.checker.setting import Setting

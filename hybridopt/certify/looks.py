@@ -30,15 +30,15 @@ def look(setting: Setting, nodes: Array, stride: int, chosen: Array) -> Look:
     spreads = np.full(nodes["box"][:, :, 0].shape, 1e-30 if setting.is_gated else 1.0)
     for survey in cells.surveys(setting, nodes, stride):
         tally.add(survey)
-        is_open = survey.choices > 1
+        is_open: Array = survey.choices > 1
         if not setting.is_gated:
             doubt[survey.nodes] += (is_open & (setting.weights[survey.rows] > 0)).sum(axis=1)
             continue
         doubt[survey.nodes] += is_open.view(np.uint8).sum(axis=1, dtype=np.uint16)
         for cell, (above, below) in enumerate(setting.bars):
             if setting.cells > 1:
-                is_open = survey.allowed[above].any(axis=0) & survey.allowed[below].any(axis=0)
-                is_open &= np.abs(survey.values[cell]) <= survey.radii[cell]
+                is_open = np.abs(survey.values[cell]) <= survey.radii[cell]
+                is_open &= survey.allowed[above].any(axis=0) & survey.allowed[below].any(axis=0)
             spreads[survey.nodes, cell] += is_open.astype(float) @ setting.sizes[survey.rows]
     proved, base, factors = tally.bounds(), tally.beside_the_fit(), np.zeros((len(nodes), 0, 1, 1))
     likely = proved

@@ -61,8 +61,8 @@ def simplex(
 def least_quadratic(gram: Array, conditions: Array) -> tuple[Array, Array]:
     """The multipliers and the point of the least t' G t with all conditions at least 0.
 
-    The last entry of t is 1, and is left out of the point. The coefficients that G determines are eliminated, and the others split by their sign. What is
-    left is a complementarity problem, for the criss-cross rule of Klafszky and Terlaky.
+    The last entry of t is 1, and is left out of the point. The coefficients that G determines are
+    eliminated, and the others split by their sign, which leaves a complementarity problem.
     """
     size, count = len(gram) - 1, len(conditions)
     table = np.zeros((size + count, size + count + 1), object)
@@ -86,7 +86,10 @@ def least_quadratic(gram: Array, conditions: Array) -> tuple[Array, Array]:
 
 
 def _complementary(table: Array) -> Array:
-    """A z >= 0 for which table @ (z, 1) >= 0, with one of the two 0 in each place."""
+    """A z >= 0 for which table @ (z, 1) >= 0, with one of the two 0 in each place.
+
+    The criss-cross rule of Klafszky and Terlaky ends, since the matrix is positive semidefinite.
+    """
     is_basic = np.zeros(len(table), bool)
     while len(short := np.flatnonzero(table[:, -1] < 0)):
         pair = [k := short[0]]

@@ -132,7 +132,7 @@ class Tally:
         return self._lowered(self._rest + self._own[-1] * self._setting.has_outliers)
 
     def _lowered(self, total: Array) -> Array:
-        return total * (1 - self._setting.error) - TINY
+        return np.asarray(total * (1 - self._setting.error) - TINY)
 
     def grams(self) -> Array:
         """Of each mode's decided rows, or for hinges of all functions together."""
@@ -143,7 +143,8 @@ class Tally:
             return grams[:, :, : setting.count]
         columns = np.r_[np.tile(np.arange(size - 1), setting.count + 1), size - 1]
         used = np.pad(setting.uses.repeat(size - 1, axis=1), ((0, 0), (0, 1)), constant_values=1)
-        return np.einsum("ki,kj,ijkn->ijn", used, used, grams[np.ix_(columns, columns)])[:, :, None]
+        joint: Array = np.einsum("ki,kj,ijkn->ijn", used, used, grams[np.ix_(columns, columns)])
+        return joint[:, :, None]
 
     def _squares(self) -> Array:
         """The rows of a Gram matrix's factor cost no more than its own rows, under any mode."""

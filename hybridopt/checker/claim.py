@@ -32,9 +32,9 @@ class Statement:
     weights: Array
 
     def identity(self) -> dict[str, Any]:
-        digest = hashlib.sha256(np.array(self.X.shape, "<i8"))
+        digest = hashlib.sha256(np.array(self.X.shape, "<i8").tobytes())
         for values in (self.X, self.y, self.weights):
-            digest.update(np.ascontiguousarray(values + 0.0, "<f8"))  # -0 becomes 0
+            digest.update(np.ascontiguousarray(values + 0.0, "<f8").data)  # -0 becomes 0
         return {"problem": self.kind, "data_sha256": digest.hexdigest(), **self.arguments}
 
     def evident_bound(self) -> float:
@@ -66,7 +66,7 @@ class Exact:
 
     def __getitem__(self, rows: Array | slice) -> Array:
         whole: Array = self._digits[rows].astype(object) << self._shifts[rows].astype(object)
-        return whole * self._factors
+        return np.asarray(whole * self._factors)
 
 
 def decimal_places(column: Array) -> int | None:

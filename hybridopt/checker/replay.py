@@ -39,7 +39,7 @@ def replay(
     threads: int,
     show: Callable[[float], object],
 ) -> Proved:
-    """Raises Rejected unless the file proves its bound. `show` gets the share that has been read."""
+    """Raises Rejected unless the file proves its bound. `show` gets the share that is read."""
     with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
         require(size <= MOST_BYTES, f"it has {size:,} bytes, and the limit is {MOST_BYTES:,}")
@@ -82,6 +82,7 @@ def _replay(
         require(stack.size == 0, "its tree is not complete")
         for task in tasks:
             task.result()
+        poll()
     finally:
         pool.shutdown(cancel_futures=True)
     return Proved(bound, header["reading"], leaves)

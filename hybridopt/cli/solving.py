@@ -47,10 +47,8 @@ def solve(
     """Fit a table or identify an ARX model of a series, and say what was proved."""
     settings = search.settings(time_limit)
     storage.check_writable(save)
-    if certificate is not None and certificate.resolve() in (
-        Path(source).resolve(),
-        save and save.resolve(),
-    ):
+    others = [Path(source).resolve(), *(path.resolve() for path in (save, plot) if path)]
+    if certificate is not None and certificate.resolve() in others:
         raise InputError(f"--certificate needs a file of its own, not {certificate}")
     options.check_drawable(plot)
     loaded = load(source, data, vars(size), testing, settings.seed)
@@ -61,8 +59,13 @@ def solve(
     chosen = options.named_values(option) | ({"solver_log": True} if solver_log else {})
     with Progress() as progress:
         watch = progress.watch(method)
-        result = solving._runner(certificate)(
-            loaded.problem, method, settings, options=chosen, observer=watch
+        result = solving._run(
+            loaded.problem,
+            method,
+            settings,
+            options=chosen,
+            observer=watch,
+            certificate=certificate,
         )
     sys.stderr.write(result.solver_log)
     has_fit = result.coef is not None

@@ -43,6 +43,8 @@ def check_writable(path: str | os.PathLike[str] | None) -> None:
     if (file := Path(path)).is_dir() or not file.parent.is_dir():
         cause = "it is a folder" if file.is_dir() else f"there is no folder {file.parent}"
         raise InputError(f"cannot save to {file}: {cause}")
+    if (file.is_file() or not file.exists()) and not os.access(file.resolve().parent, os.W_OK):
+        raise InputError(f"cannot save to {file}: its folder may not be written to")
 
 
 def write(path: str | os.PathLike[str], record: dict[str, Any]) -> None:

@@ -56,10 +56,8 @@ def decode(record: dict[str, Any], table: Table) -> Instance:
     texts = ("name", "description", "source", "licence", "proved_by", "data_sha256")
     instance = Instance(
         problem=problem,
-        **{
-            name: None if record[name] is None else _cost(record, name)
-            for name in ("optimum", "certified_bound")
-        },
+        optimum=_cost_or_none(record, "optimum"),
+        certified_bound=_cost_or_none(record, "certified_bound"),
         best_fit=best,
         lower_bound=_cost(record, "lower_bound"),
         suites=tuple(record["suites"]),
@@ -139,3 +137,7 @@ def _cost(record: dict[str, Any], name: str) -> float:
     if type(record[name]) not in (int, float) or not 0 <= record[name] < math.inf:
         raise TypeError(f"its {name} is {record[name]!r}, not a number of at least 0")
     return float(record[name])
+
+
+def _cost_or_none(record: dict[str, Any], name: str) -> float | None:
+    return None if record[name] is None else _cost(record, name)

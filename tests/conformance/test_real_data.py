@@ -27,6 +27,13 @@ def test_auto_proves_it(case):
     check_proof(case.problem, ho.solve(case.problem), case.optimum or case.at_most or 0)
 
 
+@pytest.mark.parametrize("case", [c for c in CASES if not c.frontier], ids=str)
+def test_it_is_certified(case, tmp_path):
+    result = ho.solve(case.problem, certificate=tmp_path / "proof")
+    check_proof(case.problem, result, case.optimum or case.at_most or 0)
+    assert ho.check(case.problem, result, certificate=tmp_path / "proof").passed
+
+
 def test_all_exact_methods_close_whiteside():
     case = next(case for case in CASES if case.name == "whiteside-switching-2-l2")
     table = ho.compare(case.problem, ["enumerate", "bnb", "bigm"], time_limit=None, threads=1)

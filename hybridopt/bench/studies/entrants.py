@@ -43,7 +43,7 @@ class Entrant:
 
     @property
     def hard_limit(self) -> float:
-        """After this many seconds, a run is killed. A certificate gets as long again for its check."""
+        """After this many seconds, a run is killed. A certificate also has to be checked."""
         rounds = 2 if self.how.get("certificate") else 1
         return float(rounds * self.limits["time_limit"] + self.limits["grace"])
 
