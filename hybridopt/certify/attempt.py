@@ -123,12 +123,12 @@ class Attempt:
         setting, lines, is_open = self.setting, [], steps["rule"] == _OPEN
         is_last = (seen.doubt == 0) | (nodes["depth"] + setting.count >= tree.MOST_DEPTH)
         is_likely = (seen.likely >= self._needed) & (setting.power == 2) & (seen.stride == 1)
-        is_labelled = is_last | (nodes["barred"] != self._root["barred"]).any(axis=1)
-        is_due = (
-            is_last
-            | is_likely
-            | is_labelled & (setting.is_gated or setting.power < 2 or self._is_blind)
-        )
+        is_labelled = (nodes["barred"] != self._root["barred"]).any(axis=1)
+        if setting.kind == "pwa" and not self._by_labels:  # within a small box, conflicts are rare
+            is_labelled &= nodes["depth"] % 5 == 0
+        is_labelled |= is_last
+        needs_terms = setting.is_gated or setting.power < 2 or self._is_blind
+        is_due = is_last | is_likely | is_labelled & needs_terms
         if setting.kind == "hinge" or (setting.is_gated and setting.power == 1):
             is_due |= seen.doubt < 0.3 * setting.data.count
         if setting.kind == "hinge":

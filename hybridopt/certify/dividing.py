@@ -23,9 +23,11 @@ def widths(nodes: Array) -> Array:
 
 def to_label(setting: Setting, nodes: Array, look: Look, needed: float, by_labels: bool) -> Array:
     """Cutting stops paying when few rows are undecided, or when ties keep some so for good."""
-    widest = widths(nodes).max(axis=(1, 2), initial=1e-30)
-    dimensions = setting.cells * (setting.points.shape[1] - 1)
-    is_due: Array = (look.doubt <= dimensions - 0.5 * np.log2(widest)) | (widest < 10 * _THINNEST)
+    matters = look.spreads >= 1e-3 * look.spreads.max(axis=(1, 2), keepdims=True, initial=0.0)
+    widest = (widths(nodes) * matters).max(axis=(1, 2), initial=1e-30)
+    halvings = 0.0 if setting.is_ordered else -np.log2(widest)
+    few = setting.cells * (setting.points.shape[1] - 1) + 0.7 * halvings
+    is_due: Array = (look.doubt <= few) | (widest < 10 * _THINNEST)
     if setting.power < 2 or setting.is_gated or setting.data.count <= 40:
         return is_due | by_labels
     is_due &= _excluded(nodes, look, needed).max(axis=(1, 2, 3)) <= _WORTH_CUTTING

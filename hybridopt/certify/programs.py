@@ -1,11 +1,11 @@
 """The convex problems of a node. Doubles say which terms matter, and rationals their factors."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 from gmpy2 import mpq
-from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
 
 from hybridopt.certify.pivoting import least_quadratic, simplex
@@ -17,6 +17,7 @@ from hybridopt.checker.setting import Setting
 NOTHING = np.zeros(0, np.int64)
 NO_TERMS = Terms(NOTHING, NOTHING, NOTHING)
 _MOST_TERMS, _MOST_CONDITIONS = 3000, 60  # for which a whole program is solved in rationals
+_MOST_ROUNDS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +101,7 @@ class Program:
             gram = (residuals.T * setting.weights[rows]) @ residuals
             ridge = (1e-11 * gram.trace() + 1e-100) * np.eye(len(gram))
             factor = np.linalg.cholesky(gram + ridge)
-            columns = solve_triangular(
-                factor[:-1, :-1], conditions.T, lower=True, check_finite=False
-            )
+            columns = np.linalg.solve(factor[:-1, :-1], conditions.T)
             weights, _ = _nonnegative(columns, factor[-1, :-1])
             fitted = factor[-1, :-1] - columns @ weights
             if gram[-1, -1] + ridge[0, 0] - fitted @ fitted < wanted:
@@ -159,8 +158,15 @@ def _maximised(forms: Array, lows: Iterable[float], highs: Iterable[float]) -> t
 
 
 def _nonnegative(columns: Array, target: Array) -> tuple[Array, float]:
-    try:
-        weights, distance = nnls(columns, target, maxiter=30 * len(target))
-    except RuntimeError:  # it has cycled
-        return np.zeros(columns.shape[1]), np.inf
-    return weights, float(distance)
+    """SciPy's time is quadratic in the columns, so it gets only those that promise most."""
+    weights, left = np.zeros(columns.shape[1]), target
+    for _ in range(_MOST_ROUNDS):
+        distance = float(np.linalg.norm(left))
+        best = np.argsort(-(left @ columns))[:_MOST_CONDITIONS]
+        chosen = np.union1d(np.flatnonzero(weights), best)
+        with suppress(RuntimeError):  # it has cycled
+            weights[chosen] = nnls(columns[:, chosen], target, maxiter=30 * len(target))[0]
+        left = target - columns[:, chosen] @ weights[chosen]
+        if len(chosen) == len(weights) or np.linalg.norm(left) >= distance * (1 - 1e-9):
+            break
+    return weights, float(np.linalg.norm(left))

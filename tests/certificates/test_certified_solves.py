@@ -117,10 +117,10 @@ def test_that_no_fit_is_allowed_is_certified(problem, tmp_path):
     assert outcome.verified == ("no fit is allowed, for the doubles as read",)
 
 
-# The first three rows are in line as typed. As doubles, a gate can part the second from the others.
+# The first three rows are in line as typed, and as doubles they are not.
 IN_LINE = ho.PWAProblem(
-    [[0.1, 0.3], [0.2, 0.6], [0.3, 0.9]] * 2 + [[0.9, 0.1], [0.7, 0.2], [0.1, 0.9], [0.2, 1.0]],
-    [0, 9, 0] * 2 + [0, 0, 0, 0],
+    np.array([[1, 2, 3, 9, 7, 1, 2, 8, 3], [3, 6, 9, 1, 2, 9, 10, 5, 13]]).T / 10,
+    [0, 9, 0, 2, 3, 2, 2, 1, 2],
 )
 
 
@@ -232,7 +232,7 @@ def test_exact_arithmetic_is_the_last_resort_of_a_plain_solve(kind):
 def test_the_lattice_search_meets_a_heavy_equation_exactly():
     from gmpy2 import mpq
 
-    heavy = np.array([1234567, -7654321, 1111111], object)
+    heavy = np.array([1234577, -7654337, 3141601], object)
     point = np.array([mpq(1, 3), mpq(2, 7), mpq(0)])
     point[2] = (5 - heavy @ point) / heavy[2]
     whole = nearest_whole(np.outer(heavy, heavy) * mpq(10**30) + np.eye(3, dtype=int), point)

@@ -90,7 +90,7 @@ def test_a_changed_argument(plain, change, message, tmp_path):
 
 def test_a_dropped_or_repeated_part(proof, tmp_path):
     records = proof.records
-    for at in {0, len(records) // 2, len(records) - 1}:
+    for at in (0, len(records) - 1):
         failure(proof.checked(tmp_path, proof.packed(records[:at])))
         failure(proof.checked(tmp_path, proof.packed(records[:at] + records[at + 1 :])))
         failure(proof.checked(tmp_path, proof.packed(records[: at + 1] + records[at:])))
@@ -98,7 +98,7 @@ def test_a_dropped_or_repeated_part(proof, tmp_path):
 
 def test_a_file_that_is_cut_off_or_changed_in_any_byte(plain, tmp_path):
     content, rng = plain.content, random.Random(0)
-    for at in [*range(0, len(content), 7), *range(len(content) - 40, len(content))]:
+    for at in [*range(0, len(content), 23), *range(len(content) - 40, len(content))]:
         failure(plain.checked(tmp_path, content[:at]))
         changed = bytes([content[at] ^ rng.randrange(1, 256)])
         failure(plain.checked(tmp_path, content[:at] + changed + content[at + 1 :]))

@@ -1,4 +1,4 @@
-"""The checker's rules against brute force in fractions. No fit is known to the search for a tree."""
+"""The checker's rules against brute force in fractions. The search is given no fit."""
 
 import math
 from fractions import Fraction
@@ -47,30 +47,6 @@ def assert_tight(problem, by_labels, nodes=math.inf):
     bound = highest_bound(problem, 1.5 * float(truth) + 1e-9, by_labels, nodes)
     assert bound is None or truth * (1 - Fraction(1, 10**7)) <= bound <= truth
     return bound is not None
-
-
-@pytest.mark.parametrize(("kind", "loss", "modes"), ALL_SHAPES)
-@seeded(0.3)
-@given(st.data())
-def test_labels_alone_give_the_exact_optimum(kind, loss, modes, data):
-    sample = data.draw(samples(kind, loss, modes - (kind == "hinge")))
-    problem = sample.problem()
-    assert_tight(
-        problem._changed(slice(6 if kind == "hinge" else None))
-        if problem.weights[:6].any()
-        else problem,
-        True,
-    )
-
-
-@pytest.mark.parametrize(("kind", "loss", "modes"), ALL_SHAPES)
-def test_boxes_give_it_too(kind, loss, modes):
-    problems = [awkward(kind, loss, seed, max(modes, 2), 7) for seed in range(10)]
-    problems = [problem for problem in problems if problem.X.shape[1] + modes <= 4][:4]
-    problems += [
-        planted(kind, 7 + (kind != "hinge"), 1, max(modes, 2), loss, 3.0, seed) for seed in (0, 1)
-    ]
-    assert sum(assert_tight(problem, False, 20_000) for problem in problems) >= 3
 
 
 def cost_at(setting, directions):
@@ -213,3 +189,27 @@ def test_the_numbers_are_read_exactly():
         exact = Exact(values, typed)
         read = [[Fraction(each, exact.unit) for each in column] for column in exact[:].T]
         assert read == [first, *([*map(Fraction, column)] for column in values.T[1:])]
+
+
+@pytest.mark.parametrize(("kind", "loss", "modes"), ALL_SHAPES)
+@seeded(0.3)
+@given(st.data())
+def test_labels_alone_give_the_exact_optimum(kind, loss, modes, data):
+    sample = data.draw(samples(kind, loss, modes - (kind == "hinge")))
+    problem = sample.problem()
+    assert_tight(
+        problem._changed(slice(6 if kind == "hinge" else None))
+        if problem.weights[:6].any()
+        else problem,
+        True,
+    )
+
+
+@pytest.mark.parametrize(("kind", "loss", "modes"), ALL_SHAPES)
+def test_boxes_give_it_too(kind, loss, modes):
+    problems = [awkward(kind, loss, seed, max(modes, 2), 7) for seed in range(10)]
+    problems = [problem for problem in problems if problem.X.shape[1] + modes <= 4][:4]
+    problems += [
+        planted(kind, 7 + (kind != "hinge"), 1, max(modes, 2), loss, 3.0, seed) for seed in (0, 1)
+    ]
+    assert sum(assert_tight(problem, False, 20_000) for problem in problems) >= 3

@@ -15,7 +15,11 @@ from tests.released.samples import in_each_release, label
 
 FORMATS = DATA / "formats"
 RESULTS = [*sorted(FORMATS.glob("result_v*.json")), *in_each_release("files/*.result.json")]
-INSTANCES = [*sorted(FORMATS.glob("instance_v*.json")), *in_each_release("files/*.instance.json")]
+INSTANCES = [
+    *sorted(FORMATS.glob("instance_v*.json")),
+    *sorted(FORMATS.glob("cert*/*.json")),
+    *in_each_release("files/*.instance.json"),
+]
 STUDIES = [*sorted(FORMATS.glob("study_v*")), *in_each_release("files/study")]
 
 
