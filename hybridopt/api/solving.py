@@ -128,7 +128,7 @@ def _apply(method: _catalogue.Method, start: Fit | None, search: Search) -> None
         from hybridopt.fitting.last_digits import try_again
 
         try_again(search, method.solve)
-        if not search.is_closed:
+        if not search.is_closed and method is _catalogue.load("auto"):
             _certifying().as_last_resort(search)
 
 

@@ -22,7 +22,7 @@ from hybridopt.tracking import Search
 
 _OPEN, _ROWS_A_PART, _SAMPLE_ROWS = 255, 1 << 19, 1000
 # Work is counted in rows that are surveyed at a node, which take some 10 nanoseconds.
-_NODE_WORK, _EXACT_WORK, _RECORD_WORK = 200, 5e4, 1e7
+_NODE_WORK, _EXACT_WORK, _RECORD_WORK = 200, 1.5e5, 1e7
 
 
 class Attempt:
@@ -44,6 +44,7 @@ class Attempt:
         self._is_blind = (
             by_labels and setting.power > 0 and weight_ratio(search.problem.weights) > 1e6
         )
+        self._in_vain: set[int] = set()  # the programs of the last record that ended no node
         self.shortfall: tuple[Array, Array] | None = None
         self.lower_to(bound)
 
@@ -136,10 +137,17 @@ class Attempt:
             at = np.flatnonzero(is_open & is_due & (is_last | ~is_likely) & is_unsigned.any(axis=1))
             steps["rule"][at], steps["index"][at] = tree.SIGN, is_unsigned[at].argmax(axis=1)
             is_due[at] = False
+        in_vain, self._in_vain = self._in_vain, set()
         due = np.flatnonzero(is_open & is_due)
         for part in np.array_split(due, len(due) * setting.data.count // _ROWS_A_PART + 1):
             for j, labels, rest in zip(part, *duals.decided(setting, nodes[part]), strict=True):
                 self._search.budget.check_time()
+                # A step that only bars a row from one label of several leaves the same program.
+                if (
+                    key := hash((labels.tobytes(), nodes["signs"][j].tobytes(), rest))
+                ) in in_vain and not is_last[j]:
+                    self._in_vain.add(key)
+                    continue
                 wanted, signs = 0.0 if is_likely[j] else self._needed - rest, nodes["signs"][j]
                 found = self._multipliers.found(
                     signs, labels, wanted, is_labelled[j], is_last[j] or self._is_blind
@@ -147,6 +155,8 @@ class Attempt:
                 if leaf := self._best_leaf(found, nodes[j : j + 1], labels, rest, is_last[j]):
                     steps[j] = leaf[0], 0, leaf[0] == tree.ROWS
                     lines += [line_of(leaf[1])] * (leaf[0] != tree.ROWS)
+                else:
+                    self._in_vain.add(key)
         return lines
 
     def _best_leaf(
@@ -154,7 +164,7 @@ class Attempt:
     ) -> Leaf | None:
         """The first that holds. The last node of a branch takes one in any case."""
         setting, signs, tried = self.setting, node["signs"][0], []
-        self._work += _EXACT_WORK / 4
+        self._work += _EXACT_WORK / 8
         for rule, terms in found:
             self._work += _EXACT_WORK + 100 * len(labels)
             reached = duals.exact_bound(setting, rule == tree.DUAL, signs, labels, rest, terms)

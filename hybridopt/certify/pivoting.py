@@ -1,4 +1,4 @@
-"""Small linear and quadratic programs, solved by pivoting, which is exact on rationals."""
+"""Small linear and quadratic programs. Those that pivot are exact on rationals."""
 
 import numpy as np
 
@@ -113,3 +113,24 @@ def _exchange(table: Array, row: int, column: int) -> None:
     factors, table[:, column] = table[rows, column], 0 * inverse
     table[rows] += np.outer(factors, solved)
     table[row] = solved
+
+
+def nonnegative_fit(columns: Array, target: Array) -> tuple[Array, float]:
+    """Least squares in doubles with no negative weight, and the distance that is left.
+
+    This is the method of Lawson and Hanson. SciPy 1.17's crashes on some dependent columns.
+    """
+    weights, chosen, left = np.zeros(columns.shape[1]), np.zeros(0, int), target
+    lengths = np.sqrt(np.square(columns).sum(axis=0)) + 1e-300
+    for _ in range(4 * len(target)):
+        gains = left @ columns / lengths
+        if not gains.max(initial=0.0) > 1e-12 * np.abs(target).max():
+            break
+        chosen = np.append(chosen, gains.argmax())
+        while (found := np.linalg.lstsq(columns[:, chosen], target)[0]).min(initial=0.0) < 0:
+            now = weights[chosen]
+            shares = np.divide(now, now - found, out=np.full(len(now), np.inf), where=found < 0)
+            weights[chosen] = (now + shares.min() * (found - now)) * (shares > shares.min())
+            chosen = chosen[shares > shares.min()]
+        weights[chosen], left = found, target - columns[:, chosen] @ found
+    return weights, float(np.linalg.norm(left))

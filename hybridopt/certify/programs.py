@@ -1,14 +1,12 @@
 """The convex problems of a node. Doubles say which terms matter, and rationals their factors."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 from gmpy2 import mpq
-from scipy.optimize import nnls
 
-from hybridopt.certify.pivoting import least_quadratic, simplex
+from hybridopt.certify.pivoting import least_quadratic, nonnegative_fit, simplex
 from hybridopt.checker import duals
 from hybridopt.checker.claim import Array
 from hybridopt.checker.duals import RESIDUAL, Terms
@@ -17,7 +15,6 @@ from hybridopt.checker.setting import Setting
 NOTHING = np.zeros(0, np.int64)
 NO_TERMS = Terms(NOTHING, NOTHING, NOTHING)
 _MOST_TERMS, _MOST_CONDITIONS = 3000, 60  # for which a whole program is solved in rationals
-_MOST_ROUNDS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +81,7 @@ class Program:
         chosen = np.arange(len(self.rows))
         if not is_whole or len(chosen) > _MOST_TERMS:
             forms = self.rounded()
-            weights, distance = _nonnegative(forms.T, -np.eye(forms.shape[1])[-1])
+            weights, distance = nonnegative_fit(forms.T, -np.eye(forms.shape[1])[-1])
             if distance > 1e-6:
                 return None
             chosen = np.flatnonzero(weights)
@@ -102,7 +99,7 @@ class Program:
             ridge = (1e-11 * gram.trace() + 1e-100) * np.eye(len(gram))
             factor = np.linalg.cholesky(gram + ridge)
             columns = np.linalg.solve(factor[:-1, :-1], conditions.T)
-            weights, _ = _nonnegative(columns, factor[-1, :-1])
+            weights, _ = nonnegative_fit(columns, factor[-1, :-1])
             fitted = factor[-1, :-1] - columns @ weights
             if gram[-1, -1] + ridge[0, 0] - fitted @ fitted < wanted:
                 return None
@@ -155,18 +152,3 @@ def _maximised(forms: Array, lows: Iterable[float], highs: Iterable[float]) -> t
     simplex.function(table, *limits, u, [-1] * len(table), 0)  # type: ignore[attr-defined]
     point[used] = table[-1, len(forms) :]
     return u[: len(forms)], point[:-1]
-
-
-def _nonnegative(columns: Array, target: Array) -> tuple[Array, float]:
-    """SciPy's time is quadratic in the columns, so it gets only those that promise most."""
-    weights, left = np.zeros(columns.shape[1]), target
-    for _ in range(_MOST_ROUNDS):
-        distance = float(np.linalg.norm(left))
-        best = np.argsort(-(left @ columns))[:_MOST_CONDITIONS]
-        chosen = np.union1d(np.flatnonzero(weights), best)
-        with suppress(RuntimeError):  # it has cycled
-            weights[chosen] = nnls(columns[:, chosen], target, maxiter=30 * len(target))[0]
-        left = target - columns[:, chosen] @ weights[chosen]
-        if len(chosen) == len(weights) or np.linalg.norm(left) >= distance * (1 - 1e-9):
-            break
-    return weights, float(np.linalg.norm(left))

@@ -43,7 +43,7 @@ def patterns(setting: Setting, signs: Array, labels: Array, conditions: Array) -
     uses, other = setting.uses[labels], conditions.clip(0)
     if setting.kind == "hinge":
         sides = (2 * uses[:, 1:] - 1) * signs * (np.arange(setting.count) == other[:, None])
-        condition = np.pad(sides, ((0, 0), (1, 0)))
+        condition = np.column_stack([0 * labels, sides])
     elif setting.kind == "pwa":
         condition = uses - setting.uses[other]
     else:
