@@ -58,6 +58,7 @@ nav:
       - guide/choosing.md
       - guide/estimators.md
       - guide/proofs.md
+      - guide/certificates.md
       - guide/risk.md
   - Optimisation and benchmarking:
       - guide/methods.md
@@ -74,6 +75,7 @@ nav:
   - Reference:
       - reference/commands.md
       - reference/files.md
+      - reference/certificates.md
       - reference/limits.md
       - reference/hybridopt.md
       - reference/instances.md

@@ -12,7 +12,8 @@ PAGES = {
 }
 # Their commands name no file of the reader's.
 PAGES_WITH_COMMANDS = [
-    f"docs/guide/{name}.md" for name in ("tutorials", "choosing", "methods", "proofs", "risk")
+    f"docs/guide/{name}.md"
+    for name in ("tutorials", "choosing", "methods", "proofs", "certificates", "risk")
 ]
 PUBLIC = ["hybridopt", "hybridopt.instances", "hybridopt.risk", "hybridopt.estimators"]
 

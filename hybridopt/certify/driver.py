@@ -18,13 +18,15 @@ from hybridopt.checker.setting import MOST_LABELS, Setting, why_not_covered
 from hybridopt.core import Settings, Status
 from hybridopt.problems import Problem
 from hybridopt.tracking import Bound, LimitReached, Search, linear_algebra
+from hybridopt.tracking.imprecision import why_imprecise
 
 _RUNGS = (0.01, 0.04, 0.12, 0.25, 0.4, 0.55, 0.7, 0.8, 0.9, 0.97)  # as shares of the goal
 _HEAD_START = 3e7  # in work, so that a small proof tries no lower bound
 _FEW_ENTRIES, _LAST_WORK = 2000, 1e9  # for a last resort, which so takes ten seconds at most
 _DEPENDENT = "a column is a combination of others as typed, but not after rounding to doubles"
 _UNMATCHED = (
-    "a fit may cost as little as {:.10g} in exact arithmetic, but none was found in doubles"
+    "a fit may cost as little as {:.10g} in exact arithmetic, "
+    "but none was found in double precision, because {}"
 )
 _TIED = "rounding them to doubles breaks a tie among the rows, which lets a fit cost {:.7g}"
 
@@ -192,7 +194,7 @@ class Prover:
             self._read_as_typed(_TIED.format(reached))
         else:
             self._ceiling = reached
-            self._search.explain(_UNMATCHED.format(reached))
+            self._search.explain(_UNMATCHED.format(reached, why_imprecise(self._search)))
 
     def _is_typed(self) -> bool:
         """Whether some column has short decimals, of which its doubles are only roundings."""
