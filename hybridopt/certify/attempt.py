@@ -125,7 +125,7 @@ class Attempt:
         is_last = (seen.doubt == 0) | (nodes["depth"] + setting.count >= tree.MOST_DEPTH)
         is_likely = (seen.likely >= self._needed) & (setting.power == 2) & (seen.stride == 1)
         is_labelled = (nodes["barred"] != self._root["barred"]).any(axis=1)
-        if setting.kind == "pwa" and not self._by_labels:  # within a small box, conflicts are rare
+        if setting.is_gated and not self._by_labels:  # within a small box, conflicts are rare
             is_labelled &= nodes["depth"] % 5 == 0
         is_labelled |= is_last
         needs_terms = setting.is_gated or setting.power < 2 or self._is_blind

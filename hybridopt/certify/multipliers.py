@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,9 +26,9 @@ class Multipliers:
     ) -> Iterator[Leaf]:
         """Leaves that seem to reach `wanted`, and if `is_thorough` then the best in rationals."""
         program = Program.of_node(self._setting, signs, labels)
-        may_conflict &= self._setting.kind != "hinge" and len(program.rows) > 0
+        may_conflict &= len(program.rows) > 0
         for is_whole in (False, True)[: 1 + is_thorough]:
-            if may_conflict and (terms := program.conflict(is_whole)):
+            if may_conflict and (terms := replace(program, signs=None).conflict(is_whole)):
                 yield CONFLICT, terms
             if terms := self._dual(program, -math.inf if is_whole else wanted, is_whole):
                 yield DUAL, terms

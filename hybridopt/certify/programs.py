@@ -22,7 +22,7 @@ class Program:
     """Some residuals and conditions of a node's decided rows."""
 
     setting: Setting
-    signs: Array
+    signs: Array | None  # None for a conflict
     labels: Array
     rows: Array
     conditions: Array
@@ -59,8 +59,8 @@ class Program:
         setting, rows, is_residual = self.setting, self.rows, self.conditions == RESIDUAL
         factors = duals.patterns(setting, self.signs, self.labels[rows], self.conditions)
         columns, constants = setting.rows[rows, :-1], setting.rows[rows, -1] * is_residual
-        if setting.kind == "pwa" and not is_residual.any():
-            columns, constants = setting.points[rows], -1.0 * factors.any(axis=1)
+        if self.signs is None and setting.is_gated:
+            columns, constants = setting.points[rows], -1.0 * (factors > 0).any(axis=1)
         elif setting.power == 0:
             constants = setting.radius[0] + setting.rows[rows, -1] * (2 * self.conditions - 1)
         spread = factors.repeat(columns.shape[1], axis=1) * np.tile(columns, factors.shape[1])

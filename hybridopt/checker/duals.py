@@ -38,12 +38,12 @@ def condition_count(setting: Setting) -> int:
     return {"pwa": setting.count, "hinge": setting.count}.get(setting.kind, 2 * (not setting.power))
 
 
-def patterns(setting: Setting, signs: Array, labels: Array, conditions: Array) -> Array:
+def patterns(setting: Setting, signs: Array | None, labels: Array, conditions: Array) -> Array:
     """The factor of each function in a row's residual or condition. A condition is at least 0."""
     uses, other = setting.uses[labels], conditions.clip(0)
     if setting.kind == "hinge":
-        sides = (2 * uses[:, 1:] - 1) * signs * (np.arange(setting.count) == other[:, None])
-        condition = np.column_stack([0 * labels, sides])
+        sides = (2 * uses[:, 1:] - 1) * (np.arange(setting.count) == other[:, None])
+        condition = np.column_stack([0 * labels, sides if signs is None else sides * signs])
     elif setting.kind == "pwa":
         condition = uses - setting.uses[other]
     else:
@@ -51,8 +51,13 @@ def patterns(setting: Setting, signs: Array, labels: Array, conditions: Array) -
     return np.where(conditions[:, None] == RESIDUAL, -uses, condition)
 
 
-def forms(setting: Setting, signs: Array, labels: Array, rows: Array, conditions: Array) -> Array:
-    """Of these residuals and conditions, times the data's unit. Each of an outlier's is 0."""
+def forms(
+    setting: Setting, signs: Array | None, labels: Array, rows: Array, conditions: Array
+) -> Array:
+    """Of these residuals and conditions, times the data's unit. Each of an outlier's is 0.
+
+    With no `signs`, the unknowns are the gates or the folds, scaled so that each margin is 1.
+    """
     require(((rows >= 0) & (rows < len(labels))).all(), "it names a row that does not exist")
     require((labels[rows] != UNDECIDED).all(), "it names a row that is not decided")
     is_known = (conditions >= RESIDUAL) & (conditions < condition_count(setting))
@@ -60,8 +65,11 @@ def forms(setting: Setting, signs: Array, labels: Array, rows: Array, conditions
     data, factors = setting.data, patterns(setting, signs, labels[rows], conditions)
     whole, is_residual = data.rows[rows], conditions == RESIDUAL
     columns, constants = whole[:, :-1], whole[:, -1] * is_residual
-    if setting.kind == "pwa" and not is_residual.any():
-        columns, constants = whole[:, data.gate], constants - data.rows.unit
+    if signs is None and setting.is_gated:
+        columns, constants = (
+            whole[:, data.gate],
+            (constants - data.rows.unit) * (factors > 0).any(1),
+        )
     elif setting.power == 0:
         edge = mpq(setting.arguments["edge"]) * data.rows.unit
         constants = edge + whole[:, -1] * (2 * conditions - 1)
@@ -69,10 +77,10 @@ def forms(setting: Setting, signs: Array, labels: Array, rows: Array, conditions
     return np.column_stack([spread, constants * factors.any(axis=1)])
 
 
-def is_conflict(setting: Setting, signs: Array, labels: Array, terms: Terms) -> bool:
+def is_conflict(setting: Setting, labels: Array, terms: Terms) -> bool:
     """The rule CONFLICT: conditions that are all at least 0 add up to a negative constant."""
     require((terms.conditions != RESIDUAL).all() and (terms.multipliers >= 0).all(), "a bad term")
-    total = terms.multipliers @ forms(setting, signs, labels, terms.rows, terms.conditions)
+    total = terms.multipliers @ forms(setting, None, labels, terms.rows, terms.conditions)
     return not np.count_nonzero(total[:-1]) and bool(total[-1] < 0)
 
 
@@ -130,4 +138,4 @@ def exact_bound(
 ) -> float:
     if is_dual:
         return (dual_bound(setting, signs, labels, terms) + rest) * (1 - SLACK)
-    return math.inf if is_conflict(setting, signs, labels, terms) else 0.0
+    return math.inf if is_conflict(setting, labels, terms) else 0.0

@@ -153,6 +153,9 @@ def test_multipliers_must_cancel_exactly():
     gate, duels = ho.PWAProblem(**LINE), [(0, 1, 1), (1, 0, 2), (2, 1, 1)]
     assert bound_of(gate, False, [0, 1, 0], duels) == math.inf
     assert bound_of(gate, False, [0, 0, 0], [(0, 0, 1)]) == 0  # no mode has to beat itself
+    folds = [(0, 0, 1), (1, 0, 2), (2, 0, 1)]
+    assert bound_of(ho.HingeProblem(**LINE), False, [0, 1, 0], folds) == math.inf
+    assert bound_of(ho.HingeProblem([1, 1], [0, 1]), False, [0, 0], folds[:1]) == 0
 
 
 def test_a_cost_that_multipliers_make_unbounded_is_no_bound():
