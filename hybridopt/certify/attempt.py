@@ -166,7 +166,9 @@ class Attempt:
         setting, signs, tried = self.setting, node["signs"][0], []
         self._work += _EXACT_WORK / 8
         for rule, terms in found:
-            self._work += _EXACT_WORK + 100 * len(labels)
+            self._work += (
+                _EXACT_WORK + 100 * len(labels) + 3000 * is_last * min(len(labels), 300) ** 2
+            )
             reached = duals.exact_bound(setting, rule == tree.DUAL, signs, labels, rest, terms)
             if reached >= self._needed:
                 return rule, terms

@@ -22,7 +22,7 @@ from hybridopt.tracking.imprecision import why_imprecise
 
 _RUNGS = (0.01, 0.04, 0.12, 0.25, 0.4, 0.55, 0.7, 0.8, 0.9, 0.97)  # as shares of the goal
 _HEAD_START = 3e7  # in work, so that a small proof tries no lower bound
-_FEW_ENTRIES, _LAST_WORK = 2000, 1e9  # for a last resort, which so takes ten seconds at most
+_FEW_ENTRIES, _LAST_WORK = 2000, 5e8  # for a last resort, which so takes some seconds at most
 _DEPENDENT = "a column is a combination of others as typed, but not after rounding to doubles"
 _UNMATCHED = (
     "a fit may cost as little as {:.10g} in exact arithmetic, "

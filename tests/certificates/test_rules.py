@@ -83,6 +83,26 @@ def test_no_fit_in_a_box_costs_less_than_its_bound(kind, loss, modes, stride):
     assert (0.999 if stride == 1 else 0.3) < shares.max() <= 1
 
 
+@pytest.mark.parametrize(("kind", "modes"), [("switching", 3), ("saturated", 1), ("pwa", 2)])
+def test_a_box_leaves_each_row_the_label_of_each_fit_in_it(kind, modes):
+    setting, rng = (
+        setting_of(planted(kind, 60, 2, max(modes, 2), noise=3.0)),
+        np.random.default_rng(0),
+    )
+    directions = rng.normal(size=(2000, setting.cells, setting.points.shape[1]))
+    directions[..., -1] = np.abs(directions[..., -1])
+    directions /= np.abs(directions).max(axis=2, keepdims=True)
+    sizes = np.abs(values := directions @ setting.points.T) / directions[..., -1:]
+    labels = sizes.argmin(axis=1) if kind == "switching" else values[:, 0] < 0
+    labels = sizes[:, 0] > setting.radius[0] if kind == "saturated" else labels
+    nodes = boxes_around(setting, directions, rng)
+    nodes["barred"].fill(())
+    with np.errstate(all="ignore"):
+        decided = duals.decided(setting, nodes)[0]
+    assert ((decided == labels) | (decided == duals.UNDECIDED)).all()
+    assert (decided == labels).mean() > 0.5
+
+
 @pytest.mark.parametrize(("kind", "modes"), [("switching", 1), ("switching", 2), ("saturated", 2)])
 def test_no_box_around_an_optimum_is_ended_as_stationary(kind, modes):
     problem = planted(kind, 40, 2, modes, noise=4.0)
@@ -215,4 +235,10 @@ def test_boxes_give_it_too(kind, loss, modes):
     problems += [
         planted(kind, 7 + (kind != "hinge"), 1, max(modes, 2), loss, 3.0, seed) for seed in (0, 1)
     ]
-    assert sum(assert_tight(problem, False, 20_000) for problem in problems) >= 3
+    assert (
+        sum(
+            assert_tight(problem, False, 1500 if kind == "hinge" else 10_000)
+            for problem in problems
+        )
+        >= 3
+    )
