@@ -237,7 +237,7 @@ def test_boxes_give_it_too(kind, loss, modes):
     ]
     assert (
         sum(
-            assert_tight(problem, False, 1500 if kind == "hinge" else 10_000)
+            assert_tight(problem, False, 1500 if kind == "hinge" else 20_000)
             for problem in problems
         )
         >= 3

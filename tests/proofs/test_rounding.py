@@ -165,7 +165,7 @@ def test_a_very_light_or_heavy_row_is_proved(kind, loss, weight):
 @pytest.mark.parametrize(
     ("problem", "reason"),
     [
-        (planted("switching", 30, 1, noise=1e-11), "the residuals are only"),
+        (planted("switching", 2500, 1, noise=1e-11), "the residuals are only"),
         (ho.PWAProblem(range(7), 1e14 + np.array([0, 1, 0, 3, 9, 4, 8])), "subtract its offset"),
         (
             ho.PWAProblem(np.arange(6) / 7, [1, 3, 0, 9, 4, 8], weights=[1, 1e40, 1, 1, 1e40, 1]),
