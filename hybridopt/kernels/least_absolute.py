@@ -163,6 +163,8 @@ def least_absolute(
         if boxed:
             imbalance = dot(columns[j], dual)
             bound -= max(imbalance * (lower[j] - theta[j]), imbalance * (upper[j] - theta[j]))
+            # The imbalance is a sum of `count` terms, whose sizes add up to at most this mass.
+            bound -= (count + 2) * EPS / 2 * shrink * masses[j] * (upper[j] - lower[j])
         size += masses[j] * abs(step[j])
         theta[j] = min(max(theta[j] + step[j], lower[j]), upper[j])
     if not boxed:

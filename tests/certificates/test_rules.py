@@ -168,7 +168,7 @@ def test_multipliers_must_cancel_exactly():
     edges = [(0, 1, 1), (1, 0, 2), (2, 1, 1)]
     assert bound_of(TUBE, False, [0, 0, 0], edges) == math.inf
     assert bound_of(TUBE, False, [0, 0, 0], edges[:2]) == 0
-    assert bound_of(TUBE, False, [0, 1, 0], edges) == 0  # an outlier has no condition
+    assert bound_of(TUBE, False, [0, 1, 0], edges[1:2]) == 0  # an outlier has no condition
     assert bound_of(TUBE._changed(epsilon=1.5), False, [0, 0, 0], edges) == 0
     gate, duels = ho.PWAProblem(**LINE), [(0, 1, 1), (1, 0, 2), (2, 1, 1)]
     assert bound_of(gate, False, [0, 1, 0], duels) == math.inf

@@ -212,3 +212,12 @@ def test_the_cell_of_a_steep_mode_is_not_redundant(steep_in):
     cost = np.square(y - theta @ Z).sum()
     assert np.abs(theta).max() > 30
     assert min(penalty for _, penalty, _ in cells_holding(tree, theta, 1.1 * cost)) >= 0
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("loss", ["l2", "l1"])
+def test_a_target_beyond_single_precision_is_left_to_the_full_bounds(loss):
+    x, y = np.random.default_rng(0).normal(size=(2, 20))
+    problem = ho.SwitchingProblem(np.r_[x, 0], np.r_[y, 1e50], loss=loss)
+    result = ho.solve(problem, "cells", node_limit=20_000)
+    assert result.lower_bound <= ho.solve(ho.SwitchingProblem(x, y, modes=1, loss=loss)).objective

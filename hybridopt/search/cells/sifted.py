@@ -20,6 +20,7 @@ from hybridopt.tracking import Search
 
 # With more rows, rounding each one down would cost over 3% of the bound.
 _MOST_ROWS = 1 << 15
+_LARGEST = 1e12  # sums of larger entries' squares could overflow in single precision
 _BYTES_A_THREAD, _BYTES_IN_ALL = 1 << 27, 1 << 30
 _ROOM = 2.6  # typical residuals; a larger central face has needlessly many cells
 
@@ -47,7 +48,9 @@ class SiftedCells(ModeCells):
         frame, extent = with_extents(replace(frame, fixed_cost=like.fixed_cost))
         super().__init__(search, frame)
         self._ids = with_copies(frame, frame.from_design(modes))
-        self._rows = short_rows(frame, extent, self.cutoff(), self._ids)
+        self._rows, self._is_sifted = super()._sieve()[0], np.abs(frame.values).max() < _LARGEST
+        if self._is_sifted:
+            self._rows = short_rows(frame, extent, self.cutoff(), self._ids)
         self._of_thread = threading.local()
 
     def start(self) -> Walker:
@@ -64,6 +67,8 @@ class SiftedCells(ModeCells):
 
     def _sieve(self) -> tuple[ShortRows, Store]:
         """A thread keeps its store from one walker and one pass to the next."""
+        if not self._is_sifted:
+            return super()._sieve()
         if not hasattr(self._of_thread, "store"):
             size = min(_BYTES_A_THREAD, _BYTES_IN_ALL // threads_for(self.search))
             self._of_thread.store = new_store(self._rows, self.frame.design.modes, size)

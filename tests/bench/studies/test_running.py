@@ -208,3 +208,15 @@ def test_version_1_records_still_open(run):
         "hung",
     ]
     assert "4 runs" in run("bench report old")[1]
+
+
+def test_a_false_optimum_stands_beside_a_certified_answer(run):
+    loose = '{ solver = "highs", tolerances = { mip_feasibility_tolerance = 1e-3 } }'
+    methods = [
+        '{ method = "auto", certificate = true }',
+        f'{{ function = "hybridopt.bench.unchecked:claim", options = {loose}, box = 2 }}',
+    ]
+    knobs = 'answer = "off-by-1", bits = 16, count = 6, loss = "l1"'
+    write_study(methods, f'{{ family = "partition", {knobs} }}')
+    run("bench run s.toml --out out")
+    assert [each.outcome for each in read_results(Path("out")).runs] == ["certified", "wrong"]
