@@ -111,7 +111,7 @@ def _run(
     find = functools.partial(_apply, method, start)
     with _certifying().Prover(search, certificate) as prover:
         result = _conclude(search, name, lambda: prover.find_and_prove(find))
-    return replace(result, warnings=(*result.warnings, *prover.notes))._with_problem(problem)
+    return replace(result, warnings=(*result.warnings, *prover.notes()))._with_problem(problem)
 
 
 def _apply(method: _catalogue.Method, start: Fit | None, search: Search) -> None:

@@ -1,7 +1,7 @@
 """One attempt at a tree for one bound, grown a record at a time."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -41,9 +41,8 @@ class Attempt:
         # A checker on another machine may round differently.
         self._margin = 1 + min(search.settings.gap / 200, 1e-8)
         # Doubles overlook the light rows then, so each node is worth a try in rationals.
-        self._is_blind = (
-            by_labels and setting.power > 0 and weight_ratio(search.problem.weights) > 1e6
-        )
+        is_lopsided = weight_ratio(search.problem.weights) > 1e6
+        self._is_blind = is_lopsided and by_labels and setting.power > 0
         self._in_vain: set[int] = set()  # the programs of the last record that ended no node
         self.shortfall: tuple[Array, Array] | None = None
         self.lower_to(bound)
@@ -72,7 +71,7 @@ class Attempt:
             self.draft.add(steps, lines)
         budget.count(len(nodes))
         most = min(2 * self._size, tree.MOST_AT_ONCE)
-        self._size = int(np.clip(len(nodes) * _RECORD_WORK / self._work, 16, most))
+        self._size = int(np.clip(len(nodes) * _RECORD_WORK / self._work, 4, most))
         return self._work
 
     def _in_parts(self, task: Callable[[Array], Any], at: Array, rows: int) -> list[Array]:
@@ -121,13 +120,12 @@ class Attempt:
 
     def _end_exactly(self, nodes: Array, steps: Array, seen: Look) -> list[bytes]:
         """Only where doubles give cause to hope, since rationals are a hundred times slower."""
-        setting, lines, is_open = self.setting, [], steps["rule"] == _OPEN
+        setting, is_open = self.setting, steps["rule"] == _OPEN
         is_last = (seen.doubt == 0) | (nodes["depth"] + setting.count >= tree.MOST_DEPTH)
         is_likely = (seen.likely >= self._needed) & (setting.power == 2) & (seen.stride == 1)
         is_labelled = (nodes["barred"] != self._root["barred"]).any(axis=1)
         if setting.is_gated and not self._by_labels:  # within a small box, conflicts are rare
             is_labelled &= nodes["depth"] % 5 == 0
-        is_labelled |= is_last
         needs_terms = setting.is_gated or setting.power < 2 or self._is_blind
         is_due = is_last | is_likely | is_labelled & needs_terms
         if setting.kind == "hinge" or (setting.is_gated and setting.power == 1):
@@ -137,27 +135,30 @@ class Attempt:
             at = np.flatnonzero(is_open & is_due & (is_last | ~is_likely) & is_unsigned.any(axis=1))
             steps["rule"][at], steps["index"][at] = tree.SIGN, is_unsigned[at].argmax(axis=1)
             is_due[at] = False
-        in_vain, self._in_vain = self._in_vain, set()
-        due = np.flatnonzero(is_open & is_due)
-        for part in np.array_split(due, len(due) * setting.data.count // _ROWS_A_PART + 1):
-            for j, labels, rest in zip(part, *duals.decided(setting, nodes[part]), strict=True):
-                self._search.budget.check_time()
-                # A step that only bars a row from one label of several leaves the same program.
-                if (
-                    key := hash((labels.tobytes(), nodes["signs"][j].tobytes(), rest))
-                ) in in_vain and not is_last[j]:
-                    self._in_vain.add(key)
-                    continue
-                wanted, signs = 0.0 if is_likely[j] else self._needed - rest, nodes["signs"][j]
-                found = self._multipliers.found(
-                    signs, labels, wanted, is_labelled[j], is_last[j] or self._is_blind
-                )
-                if leaf := self._best_leaf(found, nodes[j : j + 1], labels, rest, is_last[j]):
-                    steps[j] = leaf[0], 0, leaf[0] == tree.ROWS
-                    lines += [line_of(leaf[1])] * (leaf[0] != tree.ROWS)
-                else:
-                    self._in_vain.add(key)
+        in_vain, self._in_vain, lines = self._in_vain, set(), []
+        for j, labels, rest in self._decided(nodes, np.flatnonzero(is_open & is_due)):
+            signs, leaf = nodes["signs"][j], None
+            # A step that only bars a row from one label of several leaves the same program.
+            program = hash((labels.tobytes(), signs.tobytes(), rest))
+            if is_last[j] or program not in in_vain:
+                wanted = 0.0 if is_likely[j] else self._needed - rest
+                efforts = is_last[j] or is_labelled[j], is_last[j] or self._is_blind
+                found = self._multipliers.found(signs, labels, wanted, *efforts)
+                leaf = self._best_leaf(found, nodes[j : j + 1], labels, rest, is_last[j])
+            if leaf is None:
+                self._in_vain.add(program)
+            elif leaf[0] == tree.ROWS:
+                steps[j] = tree.ROWS, 0, 1
+            else:
+                steps["rule"][j] = leaf[0]
+                lines.append(line_of(leaf[1]))
         return lines
+
+    def _decided(self, nodes: Array, at: Array) -> Iterator[tuple[int, Array, float]]:
+        for part in np.array_split(at, len(at) * self.setting.data.count // _ROWS_A_PART + 1):
+            for each in zip(part, *duals.decided(self.setting, nodes[part]), strict=True):
+                self._search.budget.check_time()
+                yield each
 
     def _best_leaf(
         self, found: Iterable[Leaf], node: Array, labels: Array, rest: float, is_last: bool
@@ -166,9 +167,8 @@ class Attempt:
         setting, signs, tried = self.setting, node["signs"][0], []
         self._work += _EXACT_WORK / 8
         for rule, terms in found:
-            self._work += (
-                _EXACT_WORK + 100 * len(labels) + 3000 * is_last * min(len(labels), 300) ** 2
-            )
+            whole_program = 3000 * is_last * min(len(labels), 300) ** 2
+            self._work += _EXACT_WORK + 100 * len(labels) + whole_program
             reached = duals.exact_bound(setting, rule == tree.DUAL, signs, labels, rest, terms)
             if reached >= self._needed:
                 return rule, terms

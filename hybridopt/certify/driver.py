@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -13,16 +13,17 @@ from hybridopt.certify.attempt import Attempt
 from hybridopt.certify.coordinates import header_for, rank_of
 from hybridopt.certify.fits import offer_leaf
 from hybridopt.certify.writing import Draft, publish
-from hybridopt.checker.claim import decimal_places
+from hybridopt.checker.claim import Rejected, decimal_places
 from hybridopt.checker.setting import MOST_LABELS, Setting, why_not_covered
 from hybridopt.core import Settings, Status
 from hybridopt.problems import Problem
 from hybridopt.tracking import Bound, LimitReached, Search, linear_algebra
 from hybridopt.tracking.imprecision import why_imprecise
 
-_RUNGS = (0.01, 0.04, 0.12, 0.25, 0.4, 0.55, 0.7, 0.8, 0.9, 0.97)  # as shares of the goal
+_RUNGS = (1e-4, 1e-3, 0.01, 0.04, 0.12, 0.25, 0.4, 0.55, 0.7, 0.8, 0.9, 0.97)  # shares of the goal
 _HEAD_START = 3e7  # in work, so that a small proof tries no lower bound
 _FEW_ENTRIES, _LAST_WORK = 2000, 5e8  # for a last resort, which so takes some seconds at most
+_AS_TYPED = "the bound is for the columns as typed in decimals: "
 _DEPENDENT = "a column is a combination of others as typed, but not after rounding to doubles"
 _UNMATCHED = (
     "a fit may cost as little as {:.10g} in exact arithmetic, "
@@ -59,19 +60,14 @@ class _Lane:
 
 
 class Prover:
-    """Raises a search's bound to what a tree proves. With a `path`, it writes the certificate.
-
-    Attributes:
-        notes: why the bound is for the data as typed, if it is.
-    """
+    """Raises a search's bound to what a tree proves. With a `path`, it writes the certificate."""
 
     def __init__(self, search: Search, path: str | os.PathLike[str] | None = None) -> None:
         self._search, self._path, self._statement = search, path, search.problem._statement()
-        self._reading, self._settings, self.notes = "doubles", dict[float, Setting](), list[str]()
+        self._why_typed, self._settings = "", dict[float, Setting]()
         self._lanes, self._files = list[_Lane](), ExitStack()
         self._proved, self._ceiling = self._statement.evident_bound(), math.inf
-        self._header: dict[str, Any] = {}
-        self._draft: Draft | None = None
+        self._best: Attempt | None = None
         search.prove(Bound(self._proved, "no tree is needed", None))
 
     def __enter__(self) -> Self:
@@ -83,7 +79,13 @@ class Prover:
             for lane in self._lanes:
                 lane.files.close()
             if self._path is not None and failure is None:
-                publish(self._path, self._statement, self._proved, self._header, self._draft)
+                tree = (self._best.setting.header, self._best.draft) if self._best else ({}, None)
+                publish(self._path, self._statement, self._proved, *tree)
+
+    def notes(self) -> list[str]:
+        """Why the bound is for the data as typed, if it is."""
+        is_as_typed = self._best and self._best.setting.header["reading"] == "decimals"
+        return [_AS_TYPED + self._why_typed] if is_as_typed else []
 
     def find_and_prove(self, find: Callable[[Search], None]) -> None:
         """`find` has half of each limit. Only its fit is kept, and none of its bounds."""
@@ -111,15 +113,10 @@ class Prover:
             self.run(0.0)
         elif search.best is None or stop is Status.INTERRUPTED:
             raise LimitReached(stop or Status.INACCURATE)
-        else:  # what a fast search could not finish, this one will not either
-            is_limited = min(budget.seconds_left, budget.nodes_left) < math.inf
-            self.run(
-                1.0
-                if stop in (Status.TIME_LIMIT, Status.NODE_LIMIT)
-                else 0.3
-                if is_limited
-                else 0.05
-            )
+        elif stop in (Status.TIME_LIMIT, Status.NODE_LIMIT):
+            self.run(1.0)  # what a fast search could not finish, this one will not either
+        else:
+            self.run(0.3 if min(budget.seconds_left, budget.nodes_left) < math.inf else 0.05)
 
     def run(self, lower_share: float, most_work: float = math.inf) -> None:
         """`lower_share` of the work goes to bounds below the goal, which rise step by step."""
@@ -132,11 +129,16 @@ class Prover:
         for by_labels in _ways(self._search.problem, self._goal()):
             self._lanes += [_Lane(by_labels, False, 1 - lower_share)] * (lower_share < 1)
             self._lanes += [_Lane(by_labels, True, lower_share, _HEAD_START)] * (lower_share > 0)
-        with linear_algebra.held_to(1):
-            while self._proved < self._goal() and most_work > 0:
-                lane = min(self._lanes, key=lambda lane: lane.spent)
-                work = self._advance(lane)
-                lane.spent, most_work = lane.spent + work / lane.share, most_work - work
+        try:
+            with linear_algebra.held_to(1):
+                while self._proved < self._goal() and most_work > 0:
+                    lane = min(self._lanes, key=lambda lane: lane.spent)
+                    work = self._advance(lane)
+                    lane.spent, most_work = lane.spent + work / lane.share, most_work - work
+        except Rejected as limit:
+            self._search.explain(
+                f"a stronger certificate would be past the format's limits: {limit}"
+            )
         if self._search.is_closed:
             self._search.explain()
         elif self._proved == MOST_LABELS and statement.kind == "bounded_error":
@@ -163,11 +165,7 @@ class Prover:
             self._fell_short(attempt, wanted)
         if attempt.is_complete and attempt is lane.attempt and attempt.bound > self._proved:
             earlier, self._files = self._files, lane.files.pop_all()
-            self._proved, self._header, self._draft = (
-                attempt.bound,
-                attempt.setting.header,
-                attempt.draft,
-            )
+            self._proved, self._best = attempt.bound, attempt
             search.prove(Bound(attempt.bound, "the tree of a certificate", None))
             earlier.close()
         return work
@@ -175,10 +173,8 @@ class Prover:
     def _setting(self, bound: float) -> Setting:
         key = bound if self._statement.kind == "bounded_error" else 0.0
         if key not in self._settings:
-            header, poll = (
-                header_for(self._statement, self._reading),
-                self._search.budget.check_time,
-            )
+            header = header_for(self._statement, "decimals" if self._why_typed else "doubles")
+            poll = self._search.budget.check_time
             self._settings[key] = Setting(self._statement, header, bound, poll)
         return self._settings[key]
 
@@ -190,7 +186,7 @@ class Prover:
         reached = wanted - 1 if self._statement.kind == "bounded_error" else attempt.bound
         if reached >= self._goal():
             return
-        if self._reading == "doubles" and self._is_typed():
+        if not self._why_typed and self._is_typed():
             self._read_as_typed(_TIED.format(reached))
         else:
             self._ceiling = reached
@@ -202,8 +198,7 @@ class Prover:
         return any(places and (np.ldexp(column, places) % 1).any() for column, places in columns)
 
     def _read_as_typed(self, reason: str) -> None:
-        self._reading, self._settings = "decimals", {}
-        self.notes.append(f"the bound is for the columns as typed in decimals: {reason}")
+        self._why_typed, self._settings = reason, {}
         for lane in self._lanes:
             lane.attempt = None
 

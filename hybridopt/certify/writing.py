@@ -11,9 +11,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from hybridopt.checker.claim import Array, Statement
+from hybridopt.checker.claim import Array, Statement, require
 from hybridopt.checker.duals import Terms
-from hybridopt.checker.stream import FORMAT, VERSION
+from hybridopt.checker.stream import FORMAT, MOST_RECORD, VERSION
 from hybridopt.checker.tree import STEP
 from hybridopt.core import storage
 
@@ -27,7 +27,9 @@ class Draft:
 
     def add(self, steps: Array, lines: list[bytes]) -> None:
         columns = (steps[name].tobytes() for name in STEP.names or ())
-        record = zlib.compress(b"".join([_count(len(steps)), *columns, *lines]), 4)
+        content = b"".join([_count(len(steps)), *columns, *lines])
+        require(len(content) < MOST_RECORD, "a record is too long")
+        record = zlib.compress(content, 4)
         self._file.write(_count(len(record)) + record)
 
     def parts(self) -> Iterator[bytes]:

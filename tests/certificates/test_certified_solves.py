@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import hybridopt as ho
-from hybridopt.certify import attempt
+from hybridopt.certify import attempt, writing
 from hybridopt.certify.lattice import nearest_whole
 from hybridopt.checker.stream import VERSION
 from tests.cases import DATA, KNOWN, ROOT, planted
@@ -86,6 +86,13 @@ def test_ctrl_c_does_too(tmp_path, monkeypatch):
     result, outcome = passing(problem, tmp_path, threads=1)
     assert result.status == "interrupted"
     assert outcome.certified_bound == result.lower_bound > 0
+
+
+def test_a_tree_past_a_limit_of_the_format_ends_with_that_reason(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "MOST_RECORD", 20)
+    result, outcome = passing(planted("pwa", 20, 1), tmp_path)
+    assert (result.status, outcome.certified_bound) == ("inaccurate", 0)
+    assert "a record is too long" in result.message
 
 
 def test_an_error_leaves_the_earlier_certificate(tmp_path, monkeypatch):
