@@ -10,6 +10,7 @@ from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
+from hybridopt.api.lasting import Lasting
 from hybridopt.core import VERSION, Fit, InputError, RefusedError, Settings, Status, clock, storage
 from hybridopt.core.errors import MalformedFit
 from hybridopt.core.fit import FIT_FIELDS
@@ -49,6 +50,9 @@ def solve(
     options: Mapping[str, Any] | None = None,
     *,
     certificate: str | os.PathLike[str] | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint_interval: float = 60.0,
+    scheduler: Any = None,
 ) -> Result:
     """Find the best fit, and prove as much about it as `method` and the limits allow.
 
@@ -66,6 +70,10 @@ def solve(
         options: the method's own, or the solver's under their native names.
         certificate: write a proof of the lower bound to this file, for `check` to verify. The
             method then only finds the fit, and a slower search proves the bound.
+        checkpoint: a folder in which the search is saved, and from which the same call continues.
+            The limits then hold for each call, and `runtime` and `nodes` add up all calls.
+        checkpoint_interval: the seconds between two saves.
+        scheduler: the address of a Dask scheduler, or a `Client`, whose workers share the proof.
 
     Raises:
         ValueError: for a bad argument, or with the reason that `why_not` gives.
@@ -73,7 +81,10 @@ def solve(
     settings = make_settings(time_limit, gap, threads, seed, box, node_limit)
     require_problem(problem)
     given: dict[str, Any] = {"start": _fit_of(start, problem), "options": options}
-    return _warned(_run(problem, method, settings, certificate=certificate, **given))
+    lasting = Lasting.of(checkpoint, checkpoint_interval, scheduler)
+    return _warned(
+        _run(problem, method, settings, certificate=certificate, lasting=lasting, **given)
+    )
 
 
 def _warned(result: Result) -> Result:
@@ -92,6 +103,7 @@ def _run(
     options: Mapping[str, Any] | None = None,
     observer: Observer | None = None,
     certificate: str | os.PathLike[str] | None = None,
+    lasting: Lasting | None = None,
 ) -> Result:
     """`solve` for the rest of the package, which may watch the search."""
     storage.check_writable(certificate)
@@ -100,18 +112,35 @@ def _run(
         reason = method.unsupported(problem)
         if certificate is not None:
             reason = reason or _certifying().why_not_certified(problem, settings)
+        if lasting is not None:
+            reason = reason or lasting.why_not(name, settings)
         if reason:
             raise RefusedError(reason)
     except KeyboardInterrupt:
         return _result(Search(problem, settings, {}), name, Status.INTERRUPTED)
     checked = with_defaults(name, options, method.OPTIONS, raw=":" in name)
     search = Search(problem, settings, checked, observer)  # the clock starts after imports
-    if certificate is None:
-        return _conclude(search, name, lambda: _apply(method, start, search))
     find = functools.partial(_apply, method, start)
+    run = functools.partial(_find_and_certify, search, name, find, certificate)
+    return run() if lasting is None else lasting.around(run, search, name, certificate is not None)
+
+
+def _find_and_certify(
+    search: Search,
+    name: str,
+    find: Callable[[Search], None],
+    certificate: str | os.PathLike[str] | None,
+    is_finished: bool = False,
+) -> Result:
+    """If a checkpoint `is_finished`, the search holds its outcome already."""
+    if certificate is None:
+        return _conclude(search, name, lambda: None if is_finished else find(search))
     with _certifying().Prover(search, certificate) as prover:
-        result = _conclude(search, name, lambda: prover.find_and_prove(find))
-    return replace(result, warnings=(*result.warnings, *prover.notes()))._with_problem(problem)
+        result = _conclude(
+            search, name, lambda: None if is_finished else prover.find_and_prove(find)
+        )
+    warned = replace(result, warnings=(*result.warnings, *prover.warnings()))
+    return warned._with_problem(search.problem)
 
 
 def _apply(method: _catalogue.Method, start: Fit | None, search: Search) -> None:

@@ -1,195 +1,202 @@
-"""One attempt at a tree for one bound, grown a record at a time."""
+"""One attempt at a tree for one bound, in pieces that may grow in different places.
 
-import math
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+A record takes its nodes from the top of the checker's stack. So if a stack is divided, all records
+of its top part come first in the certificate, and then those of its bottom part.
+"""
+
+import copy
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gmpy2 import mpq
 
-from hybridopt.certify import dividing
-from hybridopt.certify.looks import Look, look
-from hybridopt.certify.multipliers import Leaf, Multipliers
-from hybridopt.certify.programs import NO_TERMS
-from hybridopt.certify.writing import Draft, line_of
-from hybridopt.checker import cells, duals, tree
-from hybridopt.checker.claim import Array
+from hybridopt.certify.growing import Grower
+from hybridopt.certify.writing import Draft, Span
+from hybridopt.checker import tree
+from hybridopt.checker.claim import Array, Rejected
 from hybridopt.checker.setting import Setting
-from hybridopt.fitting.reweighting import weight_ratio
-from hybridopt.search.engine.parts import for_each
+from hybridopt.checker.stream import steps_of
 from hybridopt.tracking import Search
+from hybridopt.tracking.notes import Record, digest
+from hybridopt.tracking.workers import Errand
 
-_OPEN, _ROWS_A_PART, _SAMPLE_ROWS = 255, 1 << 19, 1000
-# Work is counted in rows that are surveyed at a node, which take some 10 nanoseconds.
-_NODE_WORK, _EXACT_WORK, _RECORD_WORK = 200, 1.5e5, 1e7
+_WORK_A_SECOND = 1e8
+
+
+@dataclass(eq=False)
+class _Piece:
+    """Records that are done, and the nodes that they have left open."""
+
+    spans: tuple[Span, ...]
+    stack: tree.Stack  # its limit leaves room for the nodes beneath it
+    is_lent: bool = False
 
 
 class Attempt:
-    """A leaf that cannot be divided, and falls short, lowers `bound` to what it does reach.
-
-    Attributes:
-        shortfall: the labels and signs of the last such leaf, until the caller clears it.
-    """
-
     def __init__(
         self, search: Search, setting: Setting, bound: float, by_labels: bool, draft: Draft | None
     ) -> None:
-        self._search, self.setting, self._by_labels, self.draft = search, setting, by_labels, draft
-        self._stack, self._root = tree.Stack(setting), tree.root(setting)
-        self._multipliers, self._size, self._work = Multipliers(setting), 16, 0.0
-        # A checker on another machine may round differently.
-        self._margin = 1 + min(search.settings.gap / 200, 1e-8)
-        # Doubles overlook the light rows then, so each node is worth a try in rationals.
-        is_lopsided = weight_ratio(search.problem.weights) > 1e6
-        self._is_blind = is_lopsided and by_labels and setting.power > 0
-        self._in_vain: set[int] = set()  # the programs of the last record that ended no node
-        self.shortfall: tuple[Array, Array] | None = None
-        self.lower_to(bound)
+        self._search, self.draft, self.work = search, draft, 0.0
+        self.grower = Grower(search, setting, bound, by_labels)
+        self._pieces = [_Piece((), tree.Stack(setting))]
 
-    def lower_to(self, bound: float) -> None:
-        self.bound, self._needed = bound, self.setting.needed(bound) * self._margin
+    @property
+    def bound(self) -> float:
+        return self.grower.bound
 
     @property
     def is_complete(self) -> bool:
-        return not self._stack.size
+        return not any(piece.stack.size for piece in self._pieces)
+
+    @property
+    def has_waiting(self) -> bool:
+        return bool(self._waiting())
+
+    @property
+    def spans(self) -> list[Span]:
+        return [span for piece in self._pieces for span in piece.spans]
 
     def advance(self) -> float:
         """Returns the work that it took."""
-        budget, stack, self._work = self._search.budget, self._stack, 1e5
-        budget.check_limits()
-        room = max((stack.most - stack.size) // 16, 1)
-        nodes = stack.pop(int(min(self._size, stack.size, room, budget.nodes_left)))
-        steps = np.full(len(nodes), np.array((_OPEN, 0, 0), tree.STEP))
-        with np.errstate(all="ignore"):
-            seen = self._end_by_cells(nodes, steps)
-            lines = self._end_exactly(nodes, steps, seen)
-            if len(at := np.flatnonzero(steps["rule"] == _OPEN)):
-                steps[at] = self._divided(nodes[at], seen.at(at))
-        stack.push(tree.children(self.setting, nodes, steps))
-        if self.draft:
-            self.draft.add(steps, lines)
-        budget.count(len(nodes))
-        most = min(2 * self._size, tree.MOST_AT_ONCE)
-        self._size = int(np.clip(len(nodes) * _RECORD_WORK / self._work, 4, most))
-        return self._work
+        piece = self._waiting()[0]
+        return self._append(piece, *self.grower.advance(piece.stack))
 
-    def _in_parts(self, task: Callable[[Array], Any], at: Array, rows: int) -> list[Array]:
-        """The arrays that `task` gives for these nodes."""
-        self._work += (work := len(at) * (rows + _NODE_WORK))
-        parts = np.array_split(at, min(len(at), math.ceil(work / _ROWS_A_PART)))
-        outcomes = for_each(self._search, np.errstate(all="ignore")(task), parts)
-        return [*map(np.concatenate, zip(*outcomes, strict=True))]
+    def lend(self, charge: Callable[[float], None], on_progress: Callable[[float], None]) -> None:
+        """`charge` takes the work that is expected, and then a correction.
 
-    def _end_by_cells(self, nodes: Array, steps: Array) -> Look:
-        """Many rows are seen in samples first, which end most nodes or show that nothing will."""
-        count, needed, at = self.setting.data.count, self._needed, np.arange(len(nodes))
+        `on_progress` is called after an answer, with the bound that was wanted before it.
+        """
+        search, grower, workers = self._search, self.grower, self._search.workers
+        assert workers is not None
+        waiting = sorted(self._waiting(), key=_size_of)
+        while len(waiting) < workers.room + workers.reserve and waiting[-1].stack.size > 1:
+            waiting = sorted([*waiting, self._split(waiting[-1])], key=_size_of)
+        piece, done = waiting.pop(), self.work / _WORK_A_SECOND
+        seconds = workers.seconds_for(done, len(waiting), search.budget.seconds_left)
+        piece.is_lent = True
+        charge(seconds * _WORK_A_SECOND)
 
-        def looked(stride: int) -> Look:
-            task = partial(look, self.setting, nodes, stride)
-            new = Look(*self._in_parts(task, at, count // stride))
-            steps[at[new.proved >= needed]] = tree.ROWS, 0, stride
-            return new
+        def on_answer(answer: _Grown | None) -> None:
+            piece.is_lent, wanted = False, self.bound
+            charge((answer.work if answer else 0.0) - seconds * _WORK_A_SECOND)
+            if answer is None or self.draft is None:
+                return
+            grower.lower_to(min(wanted, answer.bound))
+            grower.shortfall, piece.stack = answer.shortfall, answer.stack
+            self._append(piece, answer.records, answer.work)
+            on_progress(wanted)
 
-        stride = count // _SAMPLE_ROWS | 1 if count > 4 * _SAMPLE_ROWS else 1
-        seen = new = looked(stride)
-        while stride > 1:
-            stride = stride // 6 | 1
-            is_near = (new.likely > 0.8 * needed) & (new.doubt < 0.3 * count)
-            is_near |= (new.likely > needed * stride) | (new.doubt < 0.01 * count)
-            if not len(at := at[(new.proved < needed) & is_near]):
-                return seen
-            for known, values in zip(seen, new := looked(stride), strict=True):
-                known[at] = values
-        if self.setting.power == 2 and not self.setting.is_gated:
-            is_due = (new.proved < needed) & dividing.on_faces(nodes[at]).all(axis=1)
-            self._end_as_stationary(nodes, steps, at[is_due])
-        return seen
+        setting = grower.setting
+        make_setting = functools.partial(_setting_for, setting.header, self.bound)
+        grow = functools.partial(_grow, piece.stack, self.bound, grower.by_labels, seconds)
+        name = digest(setting.header["reading"], setting.count)
+        workers.send(search, Errand(name, make_setting, grow), on_answer)
 
-    def _end_as_stationary(self, nodes: Array, steps: Array, at: Array) -> None:
-        """A factor that grows as the penalty to the power -2/3 balances the two well."""
-        penalties = np.square(dividing.widths(nodes) / 2).sum(axis=2).max(axis=1)
-        values = np.rint(100 - np.log2(0.6 * np.cbrt(penalties))).clip(0, 500)
+    def abandon(self) -> None:
+        if self.draft is not None:
+            self.draft.close()
+        self.draft = None
 
-        def bounds(part: Array) -> tuple[Array]:
-            return (cells.stationary_bounds(self.setting, nodes[part], values[part]),)
+    def record(self) -> Record:
+        """The open nodes are not in it, since the records give them."""
+        assert self.draft is not None
+        pieces = [(piece.spans, piece.stack.size) for piece in self._pieces]
+        claim = {"bound": self.bound, "reading": self.grower.setting.header["reading"]}
+        return claim | {"file": self.draft.name, "pieces": pieces, "work": self.work}
 
-        if len(at):
-            at = at[self._in_parts(bounds, at, self.setting.data.count // 4)[0] >= self._needed]
-            steps["rule"][at], steps["value"][at] = tree.STATIONARY, values[at]
-
-    def _end_exactly(self, nodes: Array, steps: Array, seen: Look) -> list[bytes]:
-        """Only where doubles give cause to hope, since rationals are a hundred times slower."""
-        setting, is_open = self.setting, steps["rule"] == _OPEN
-        is_last = (seen.doubt == 0) | (nodes["depth"] + setting.count >= tree.MOST_DEPTH)
-        is_likely = (seen.likely >= self._needed) & (setting.power == 2) & (seen.stride == 1)
-        is_labelled = (nodes["barred"] != self._root["barred"]).any(axis=1)
-        if setting.is_gated and not self._by_labels:  # within a small box, conflicts are rare
-            is_labelled &= nodes["depth"] % 5 == 0
-        needs_terms = setting.is_gated or setting.power < 2 or self._is_blind
-        is_due = is_last | is_likely | is_labelled & needs_terms
-        if setting.kind == "hinge" or (setting.is_gated and setting.power == 1):
-            is_due |= seen.doubt < 0.3 * setting.data.count
-        if setting.kind == "hinge":
-            is_unsigned = nodes["signs"] == 0
-            at = np.flatnonzero(is_open & is_due & (is_last | ~is_likely) & is_unsigned.any(axis=1))
-            steps["rule"][at], steps["index"][at] = tree.SIGN, is_unsigned[at].argmax(axis=1)
-            is_due[at] = False
-        in_vain, self._in_vain, lines = self._in_vain, set(), []
-        for j, labels, rest in self._decided(nodes, np.flatnonzero(is_open & is_due)):
-            signs, leaf = nodes["signs"][j], None
-            # A step that only bars a row from one label of several leaves the same program.
-            program = hash((labels.tobytes(), signs.tobytes(), rest))
-            if is_last[j] or program not in in_vain:
-                wanted = 0.0 if is_likely[j] else self._needed - rest
-                efforts = is_last[j] or is_labelled[j], is_last[j] or self._is_blind
-                found = self._multipliers.found(signs, labels, wanted, *efforts)
-                leaf = self._best_leaf(found, nodes[j : j + 1], labels, rest, is_last[j])
-            if leaf is None:
-                self._in_vain.add(program)
-            elif leaf[0] == tree.ROWS:
-                steps[j] = tree.ROWS, 0, 1
-            else:
-                steps["rule"][j] = leaf[0]
-                lines.append(line_of(leaf[1]))
-        return lines
-
-    def _decided(self, nodes: Array, at: Array) -> Iterator[tuple[int, Array, float]]:
-        for part in np.array_split(at, len(at) * self.setting.data.count // _ROWS_A_PART + 1):
-            for each in zip(part, *duals.decided(self.setting, nodes[part]), strict=True):
+    def resume(self, record: Record) -> None:
+        assert self.draft is not None
+        setting, self.work, self._pieces = self.grower.setting, record["work"], []
+        stack = tree.Stack(setting)
+        for spans, count in record["pieces"]:
+            for content in self.draft.records(spans):
                 self._search.budget.check_time()
-                yield each
+                steps = steps_of(content[4:])[0]
+                stack.push(tree.children(setting, stack.pop(len(steps)), steps))
+            nodes = stack.pop(count) if count else tree.root(setting)[:0]
+            own = self._stack_of(nodes, stack.most - stack.size)
+            self._pieces.append(_Piece(tuple(map(tuple, spans)), own))
+        if stack.size:
+            raise Rejected("some nodes are in no piece")
 
-    def _best_leaf(
-        self, found: Iterable[Leaf], node: Array, labels: Array, rest: float, is_last: bool
-    ) -> Leaf | None:
-        """The first that holds. The last node of a branch takes one in any case."""
-        setting, signs, tried = self.setting, node["signs"][0], []
-        self._work += _EXACT_WORK / 8
-        for rule, terms in found:
-            whole_program = 3000 * is_last * min(len(labels), 300) ** 2
-            self._work += _EXACT_WORK + 100 * len(labels) + whole_program
-            reached = duals.exact_bound(setting, rule == tree.DUAL, signs, labels, rest, terms)
-            if reached >= self._needed:
-                return rule, terms
-            tried.append((reached, (rule, terms)))
-        if not is_last:
-            return None
-        tried.append((cells.tallied(setting, node, 1).bounds()[0], (tree.ROWS, NO_TERMS)))
-        reached, leaf = max(tried, key=lambda pair: pair[0])
-        bound = float(mpq(max(reached, 0.0) / self._margin) / setting.scale) * (1 - 1e-12)
-        self.lower_to(min(self.bound, self._search.rounded_up(bound)))
-        self.shortfall = labels, signs
-        return leaf
+    def _waiting(self) -> list[_Piece]:
+        return [piece for piece in self._pieces if piece.stack.size and not piece.is_lent]
 
-    def _divided(self, nodes: Array, seen: Look) -> Array:
-        setting, steps = self.setting, np.zeros(len(nodes), tree.STEP)
-        to_label = dividing.to_label(setting, nodes, seen, self._needed, self._by_labels)
-        if len(at := np.flatnonzero(~to_label)):
-            chosen = dividing.cuts(setting, nodes[at], seen.at(at), self._needed)
-            steps["rule"][at], (steps["index"][at], steps["value"][at]) = tree.CUT, chosen
-        if len(at := np.flatnonzero(to_label)):
-            task = partial(dividing.labellings, setting, nodes, self._needed)
-            row, label = self._in_parts(task, at, 4 * setting.data.count)
-            steps["rule"][at], steps["index"][at], steps["value"][at] = tree.LABEL, row, label
-        return steps
+    def _append(self, piece: _Piece, records: bytes, work: float) -> float:
+        if self.draft is not None:
+            piece.spans = _joined(piece.spans, (self.draft.add(records),))
+        if not piece.stack.size and (at := self._pieces.index(piece)) + 1 < len(self._pieces):
+            del self._pieces[at]
+            self._pieces[at].spans = _joined(piece.spans, self._pieces[at].spans)
+        self.work += work
+        return work
+
+    def _split(self, piece: _Piece) -> _Piece:
+        """Returns the new piece, which has the bottom of the stack."""
+        most, nodes = piece.stack.most, _nodes_of(piece.stack)
+        sizes = _sizes(nodes).cumsum()
+        count = int(np.clip(np.searchsorted(sizes, sizes[-1] / 2) + 1, 1, len(nodes) - 1))
+        piece.stack = self._stack_of(nodes[count:], most - count)
+        bottom = _Piece((), self._stack_of(nodes[:count], most))
+        self._pieces.insert(self._pieces.index(piece) + 1, bottom)
+        return bottom
+
+    def _stack_of(self, nodes: Array, most: int) -> tree.Stack:
+        stack = tree.Stack(self.grower.setting)
+        stack.pop(1)
+        stack.push(nodes.copy())
+        stack.most = most
+        return stack
+
+
+def _nodes_of(stack: tree.Stack) -> Array:
+    stack.push(nodes := stack.pop(stack.size))
+    return nodes
+
+
+def _sizes(nodes: Array) -> Array:
+    """A guess at the nodes' subtrees, up to a factor."""
+    return np.asarray(0.8 ** nodes["depth"])
+
+
+def _size_of(piece: _Piece) -> float:
+    return float(_sizes(_nodes_of(piece.stack)).sum())
+
+
+def _joined(first: tuple[Span, ...], second: tuple[Span, ...]) -> tuple[Span, ...]:
+    if first and second and first[-1][1] == second[0][0]:
+        return *first[:-1], (first[-1][0], second[0][1]), *second[1:]
+    return first + second
+
+
+@dataclass(frozen=True)
+class _Grown:
+    stack: tree.Stack
+    records: bytes
+    work: float
+    bound: float
+    shortfall: tuple[Array, Array] | None
+
+
+def _setting_for(header: dict[str, Any], bound: float, search: Search) -> Setting:
+    return Setting(search.problem._statement(), header, bound, lambda: None)
+
+
+def _grow(
+    lent: tree.Stack,
+    bound: float,
+    by_labels: bool,
+    seconds: float,
+    search: Search,
+    setting: Setting,
+) -> _Grown:
+    """On a worker."""
+    grower, end = Grower(search, setting, bound, by_labels), search.budget.elapsed + seconds
+    stack, records, work = copy.deepcopy(lent), list[bytes](), 0.0
+    while stack.size and not grower.shortfall and (not records or search.budget.elapsed < end):
+        record, took = grower.advance(stack)
+        records.append(record)
+        work += took
+    return _Grown(stack, b"".join(records), work, grower.bound, grower.shortfall)

@@ -37,20 +37,24 @@ class Reader:
         """The steps of each, and a line of terms for each of its exact leaves."""
         while size := int.from_bytes(self._take(4), "little"):
             require(size <= MOST_RECORD, "a record is too long")
-            inflater = zlib.decompressobj()
-            content = inflater.decompress(self._take(size), MOST_RECORD)
-            require(inflater.eof and not inflater.unused_data, "a record is too long or damaged")
-            count, at = int.from_bytes(content[:4], "little"), 4
-            require(count <= MOST_AT_ONCE, "a record has too many steps")
-            steps = np.empty(count, STEP)
-            for name in STEP.names or ():
-                steps[name] = np.frombuffer(content, STEP[name], count, at)
-                at += count * STEP[name].itemsize
-            require((steps["rule"] <= CONFLICT).all(), "it uses an unknown rule")
-            *lines, tail = content[at:].split(b"\n", count)
-            require(not tail and len(lines) == (steps["rule"] >= DUAL).sum(), "a record is damaged")
-            yield steps, lines
+            yield steps_of(self._take(size))
         require(self._file.read(33) == self._digest.digest(), "its checksum is wrong")
+
+
+def steps_of(record: bytes) -> tuple[Array, list[bytes]]:
+    inflater = zlib.decompressobj()
+    content = inflater.decompress(record, MOST_RECORD)
+    require(inflater.eof and not inflater.unused_data, "a record is too long or damaged")
+    count, at = int.from_bytes(content[:4], "little"), 4
+    require(count <= MOST_AT_ONCE, "a record has too many steps")
+    steps = np.empty(count, STEP)
+    for name in STEP.names or ():
+        steps[name] = np.frombuffer(content, STEP[name], count, at)
+        at += count * STEP[name].itemsize
+    require((steps["rule"] <= CONFLICT).all(), "it uses an unknown rule")
+    *lines, tail = content[at:].split(b"\n", count)
+    require(not tail and len(lines) == (steps["rule"] >= DUAL).sum(), "a record is damaged")
+    return steps, lines
 
 
 def terms_of(line: bytes) -> Terms:

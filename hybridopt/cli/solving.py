@@ -1,12 +1,16 @@
 """`solve` and `compare`."""
 
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from hybridopt.api import solving
+from hybridopt.api.lasting import Lasting
 from hybridopt.bench import compare as comparing
 from hybridopt.cli import held_out, options, printing
 from hybridopt.cli.exits import CHECK_FAILED, INTERRUPTED
@@ -31,6 +35,15 @@ def solve(
     certificate: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a proof of the bound, for `check`.")
     ] = None,
+    checkpoint: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save the search here, and continue from it.")
+    ] = None,
+    checkpoint_interval: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Between two saves.")
+    ] = 60.0,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Share the proof on this Dask cluster.")
+    ] = None,
     summary: Annotated[bool, typer.Option("--summary", help="Add standard errors.")] = False,
     plot: options.Plot = None,
     plot_kind: Annotated[
@@ -46,6 +59,7 @@ def solve(
 ) -> None:
     """Fit a table or identify an ARX model of a series, and say what was proved."""
     settings = search.settings(time_limit)
+    lasting = Lasting.of(checkpoint, checkpoint_interval, scheduler)
     storage.check_writable(save)
     others = [Path(source).resolve(), *(path.resolve() for path in (save, plot) if path)]
     if certificate is not None and certificate.resolve() in others:
@@ -57,7 +71,7 @@ def solve(
 
         check_kind(plot_kind, type(loaded.problem), loaded.problem.X.shape[1])
     chosen = options.named_values(option) | ({"solver_log": True} if solver_log else {})
-    with Progress() as progress:
+    with Progress() as progress, _sigterm_as_ctrl_c() if checkpoint else nullcontext():
         watch = progress.watch(method)
         result = solving._run(
             loaded.problem,
@@ -66,6 +80,7 @@ def solve(
             options=chosen,
             observer=watch,
             certificate=certificate,
+            lasting=lasting,
         )
     sys.stderr.write(result.solver_log)
     has_fit = result.coef is not None
@@ -84,6 +99,16 @@ def solve(
         printing.note("there is no fit to draw")
     if result.status is Status.INTERRUPTED:
         raise typer.Exit(INTERRUPTED)
+
+
+@contextmanager
+def _sigterm_as_ctrl_c() -> Iterator[None]:
+    """So that a job which is preempted still prints and saves its result."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @with_groups

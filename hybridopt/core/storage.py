@@ -55,17 +55,22 @@ def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
     write_parts(path, [content])
 
 
-def write_parts(path: str | os.PathLike[str], parts: Iterable[bytes]) -> None:
-    """An existing file is replaced whole or not at all."""
+def write_parts(
+    path: str | os.PathLike[str], parts: Iterable[bytes], draft_name: str | None = None
+) -> None:
+    """An existing file is replaced whole or not at all.
+
+    A writer who holds a lock can name the draft, so that kills leave one behind at most.
+    """
     target = Path(path)
     if target.exists() and not target.is_file():  # a pipe or a device must not be replaced
         with target.open("wb") as stream:
             stream.writelines(parts)
         return
     target = target.resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    draft = target.with_name(draft_name or f".{uuid.uuid4().hex}.tmp")
     try:
-        with draft.open("xb") as file:
+        with draft.open("wb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
             file.writelines(parts)

@@ -10,7 +10,6 @@ from hybridopt.kernels.compiler import entry, hot_loop, kernel
 from hybridopt.kernels.elimination import mark_independent
 from hybridopt.kernels.intrinsics import least
 from hybridopt.kernels.selection import nth_smallest
-from hybridopt.kernels.vectors import dot
 
 # Any value near the middle will do as a centre, so beyond this many rows a sample gives it.
 _MOST_RANKED = 100_000
@@ -79,7 +78,10 @@ def _scale_column(X: Floats2D, j: int, is_centred: bool, out: Floats) -> tuple[f
     _rescale(out, centre, largest if largest > 0.0 else 1.0, out)
     if largest == 0.0:
         return centre, 1.0, offset
-    spread = math.sqrt(dot(out, out) / len(out))
+    squares = 0.0
+    for value in out:  # in order, so that every machine gets the same scale for a checkpoint
+        squares += value * value
+    spread = math.sqrt(squares / len(out))
     _rescale(out, 0.0, spread, out)
     return centre, largest * spread, offset / (largest * spread)
 

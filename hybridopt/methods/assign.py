@@ -10,6 +10,7 @@ from hybridopt.tracking import Search
 SUMMARY = "branching on the rows' labels; for few rows or little noise"
 PROVES = "global"
 OPTIONS = START_OPTIONS
+IS_RESUMABLE = True
 
 
 def unsupported(problem: Problem) -> str | None:

@@ -26,6 +26,7 @@ from hybridopt.tracking import Bound, Search
 SUMMARY = "the fastest of our methods that prove a global optimum"
 PROVES = "global"
 OPTIONS = START_OPTIONS
+IS_RESUMABLE = True
 
 
 class _BoxBinds(Exception):
@@ -125,7 +126,9 @@ def _first_without_box(
         if free.best and free.budget.nodes and not contains(box, free.best[0]):
             raise _BoxBinds
 
-    relaxed = search.nested(search.problem, is_relaxation=True, observer=watch, box=None)
+    relaxed = search.nested(
+        search.problem, is_relaxation=True, observer=watch, name="without the box", box=None
+    )
     with suppress(_BoxBinds), relaxed as free:
         unboxed(free)
     if not search.is_closed:

@@ -11,6 +11,7 @@ from hybridopt.tracking import Search
 SUMMARY = "branching on the coefficients, with no box; for few coefficients"
 PROVES = "global"
 OPTIONS = START_OPTIONS
+IS_RESUMABLE = True
 
 
 def unsupported(problem: Problem) -> str | None:

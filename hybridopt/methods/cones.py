@@ -9,6 +9,7 @@ from hybridopt.tracking import Search
 SUMMARY = "branching on the directions of the hinges, with no box"
 PROVES = "global"
 OPTIONS = START_OPTIONS
+IS_RESUMABLE = True
 
 # An orthant is named by the bits of one word, and each level holds a square of the coefficients.
 _MOST_COLUMNS, _MOST_COEFFICIENTS = 60, 400

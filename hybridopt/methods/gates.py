@@ -11,6 +11,7 @@ from hybridopt.tracking import Search
 SUMMARY = "branching on the gate"
 PROVES = "global"
 OPTIONS = START_OPTIONS
+IS_RESUMABLE = True
 
 
 def unsupported(problem: Problem) -> str | None:

@@ -8,6 +8,7 @@ from hybridopt.tracking import Search
 SUMMARY = "shortest paths over the sorted rows, for a gate of one column"
 PROVES = "global"
 OPTIONS = START_OPTIONS  # its first round is its start, so the option changes nothing
+IS_RESUMABLE = True
 
 
 def unsupported(problem: Problem) -> str | None:

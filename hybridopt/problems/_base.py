@@ -81,7 +81,8 @@ class Problem:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        for array in (self.X, self.y, self.weights):  # pickling makes them writable
+        for name in ("X", "y", "weights"):  # pickling makes them writable, and Dask unaligned
+            vars(self)[name] = array = np.require(state[name], requirements="A")
             array.setflags(write=False)
 
     def __repr__(self) -> str:

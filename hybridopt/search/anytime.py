@@ -8,7 +8,7 @@ import numpy as np
 
 from hybridopt.core import EPS, Floats, Loss
 from hybridopt.search.assign.driver import Assignments, deal
-from hybridopt.search.engine import Frame, Tree, Walk
+from hybridopt.search.engine import Frame, Tree, Walk, new_walk
 from hybridopt.search.engine.schedule import (
     MILLISECOND,
     Activity,
@@ -17,7 +17,7 @@ from hybridopt.search.engine.schedule import (
     threads_for,
     weighted,
 )
-from hybridopt.tracking import Search
+from hybridopt.tracking import Notes, Search
 
 _MOST_ROWS_GROUPED = 200_000  # at a time, since a time limit cannot stop their sorting
 
@@ -26,16 +26,20 @@ class Paced(Steps):
     """Steps whose share is a function of the seconds of work that they have had."""
 
     def __init__(
-        self, steps: Generator[Activity, None, bool], pace: Callable[[float], float]
+        self, steps: Generator[Activity, None, bool], pace: Callable[[float], float], notes: Notes
     ) -> None:
         super().__init__(steps)
-        self._pace, self._work, self.share = pace, 0, pace(0.0)
+        self._pace, self._notes = pace, notes
+        self.note_work(0.0)
 
     def claim(self, work: int) -> Job | None:
         if job := super().claim(work):
-            self._work += work
-            self.share = self._pace(self._work / (1000 * MILLISECOND))
+            self.note_work(work)
         return job
+
+    def note_work(self, work: float) -> None:
+        self._notes["paced_work"] = total = self._notes.get("paced_work", 0.0) + work
+        self.share = self._pace(total / (1000 * MILLISECOND))
 
 
 def rising_bounds(tree: Tree, later: Callable[[], Tree] | None = None) -> list[Activity]:
@@ -46,25 +50,32 @@ def rising_bounds(tree: Tree, later: Callable[[], Tree] | None = None) -> list[A
 
     # The longer a search has run, the likelier it is that the bound is all that it will give. Once
     # the gap is small, a pass costs nearly as much as the proof.
-    rising = Paced(passes(), lambda seconds: max(min(seconds / 2, 4 * tree.search.gap, 1), 1 / 10))
+    rising = Paced(
+        passes(), lambda seconds: max(min(seconds / 2, 4 * tree.search.gap, 1), 1 / 10), tree.notes
+    )
     rising.delay = 100 * MILLISECOND + 2000 * len(tree.frame.design.y)
     if tree.frame.design.loss is not Loss.L2:
         return [rising]
     return [rising, weighted(Steps(growing_groups(tree.search, tree.frame)), 1 / 25, rising.delay)]
 
 
-def rising_targets(tree: Tree) -> Generator[Activity, None, bool]:
+def rising_targets(tree: Tree, notes: Notes | None = None) -> Generator[Activity, None, bool]:
     """Passes that discard whatever reaches a target below the cutoff, and so prove the target."""
-    proved, step, last_work = tree.frame.from_user(tree.search.lower_bound), 1 / 64, 0.0
+    notes = tree.notes.section("rising") if notes is None else notes
+    proved, (step, last_work) = (
+        tree.frame.from_user(tree.search.lower_bound),
+        notes.get("stride", (1 / 64, 0.0)),
+    )
     while math.isfinite(cutoff := tree.cutoff()) and cutoff - proved > 1e-3 * cutoff:
-        target = min(proved + step * cutoff, (proved + cutoff) / 2)
-        walk = Walk(tree, target=target, walkers=max(1, threads_for(tree.search) // 8))
+        target = notes.get("aim") or min(proved + step * cutoff, (proved + cutoff) / 2)
+        notes.update(aim=target)
+        walk = new_walk(tree, notes, target=target, walkers=max(1, threads_for(tree.search) // 8))
         yield walk
         # Aim for three times the work of the last pass, so that all earlier ones cost little.
         growth = walk.work / max(last_work, MILLISECOND)
         step *= min(max(math.log(3) / math.log(max(growth, 1.01)), 0.5), 2.5)
         proved = max(target, tree.frame.from_user(tree.search.lower_bound))
-        last_work = walk.work
+        notes.update(aim=None, stride=(step, last_work := walk.work))
     return False
 
 
@@ -73,7 +84,10 @@ def growing_groups(search: Search, frame: Frame) -> Generator[Activity, None, bo
 
     Small groups are quick to solve in any dimension. A gate is ignored, which only lowers them.
     """
-    y, size = frame.values[-2], frame.design.modes * len(frame.origin)
+    y, size = (
+        frame.values[-2],
+        search.notes.get("group_size", frame.design.modes * len(frame.origin)),
+    )
     batches = len(y) // _MOST_ROWS_GROUPED + 1
     while (count := len(y) // batches // (size := size + 1 + size // 8)) > 1:
         earlier: list[float] = []  # what the other batches have proved at this size
@@ -87,6 +101,7 @@ def growing_groups(search: Search, frame: Frame) -> Generator[Activity, None, bo
             # One walker, because the kernel writes to the thresholds.
             yield (walk := Walk(tree, walkers=1, on_progress=prove))
             earlier.append(_finished_sum(thresholds, walk))
+        search.notes["group_size"] = size
     return False
 
 

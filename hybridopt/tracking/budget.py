@@ -47,6 +47,11 @@ class Budget:
     def nodes_left(self) -> float:
         return self._most_nodes - self._nodes
 
+    def carry_on(self, seconds: float, nodes: int) -> None:
+        """What earlier calls spent counts in the totals, but not against the limits."""
+        self._began, self._seconds = self._began - seconds, self._seconds + seconds
+        self._nodes, self._most_nodes = self._nodes + nodes, self._most_nodes + nodes
+
     def count(self, nodes: int) -> None:
         self._nodes += int(nodes)
         if self._charged_to is not None:

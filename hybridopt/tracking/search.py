@@ -9,6 +9,7 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, cast
 
 from hybridopt.core import Box, Fit, Loss, Settings
@@ -16,6 +17,8 @@ from hybridopt.problems import Problem, Score
 from hybridopt.tracking.bounds import NO_BOUND, Bound
 from hybridopt.tracking.budget import Budget
 from hybridopt.tracking.incumbent import Incumbent
+from hybridopt.tracking.notes import Notes
+from hybridopt.tracking.workers import Workers
 
 Observer = Callable[["Search"], None]
 
@@ -46,6 +49,11 @@ class Search:
         # For a display: roughly how much is done of each tree whose end would close the gap.
         self.finished_shares: dict[object, float] = {}
         self._incumbent, self._bound, self._message = Incumbent(problem, settings), NO_BOUND, ""
+        # The notes outlive this process only if `is_lasting`: in a checkpoint, or on a cluster.
+        self.notes, self.is_lasting = Notes(), False
+        self.choices = self.notes  # those that give the trees their coordinates
+        self.folder: Path | None = None  # the checkpoint's
+        self.workers: Workers | None = None
         self._costs_are_whole = problem._loss is Loss.L0 and not (problem.weights % 1).any()
         # A strong reference would make a circle, and keep the data until the next collection.
         itself = weakref.ref(self)
@@ -115,6 +123,15 @@ class Search:
     def closing_fraction(self, gap: float | None = None) -> float:
         return 1 - 0.98 * (self.settings.gap if gap is None else gap)
 
+    def keep_notes(self, notes: Notes) -> None:
+        """Take up the fit and the bound in `notes`, and write to them from now on."""
+        if (saved := notes.get("fit")) is not None:
+            self.offer(replace(self.problem._read_fit(saved), labels=saved["labels"]))
+        if "bound" in notes:
+            self.prove(Bound(notes["bound"], notes["rule"], self.box))
+            self._message = notes["message"]
+        self.notes, self.choices, self.is_lasting = notes, notes.section("choices"), True
+
     def offer(self, fit: Fit) -> None:
         if self._incumbent.offer(fit):
             self._record()
@@ -139,10 +156,12 @@ class Search:
     def retract_bound(self, reason: str) -> None:
         self._bound, self._message, self.report.root_bound = NO_BOUND, reason, None
         self.trace = [(seconds, objective, 0.0) for seconds, objective, _ in self.trace]
+        self._write_down()
 
     def explain(self, *reasons: str | None) -> None:
         """Make the first reason that is not empty the result's message. With none, clear that."""
         self._message = next(filter(None, reasons), "")
+        self._write_down()
 
     def confine(self, box: Box) -> None:
         """Narrow the scope to a derived box."""
@@ -158,13 +177,15 @@ class Search:
         is_relaxation: bool = False,
         options: Mapping[str, Any] | None = None,
         observer: Observer = lambda _: None,
+        name: str | None = None,
         **changes: Any,
     ) -> Iterator["Search"]:
         """A search of `problem` on this one's time, with `changes` to the settings.
 
         Its nodes count here, unless it is given a `node_limit` of its own. A relaxation allows
         every fit that this search does, at no higher cost. So it starts from the best fit here, and
-        its bounds and fits are passed back as it finds them.
+        its bounds and fits are passed back as it finds them. A search of the same problem can have
+        a `name`, under which it shares the checkpoint and the cluster.
         """
         passed_back = None
 
@@ -186,6 +207,9 @@ class Search:
         settings = replace(self.settings, **left | changes)
         charged_to = None if "node_limit" in changes else self.budget
         inner = Search(problem, settings, options or self.options, watch, charged_to)
+        if name is not None and self.is_lasting:
+            inner.keep_notes(self.notes.section(name))
+            inner.workers = self.workers
         if is_relaxation and self.best is not None:
             inner.offer(self.best[0])
         try:
@@ -196,3 +220,10 @@ class Search:
     def _record(self) -> None:
         bound = min(self.lower_bound, self.objective)
         self.trace.append((self.budget.elapsed, self.objective, bound))
+        self._write_down()
+
+    def _write_down(self) -> None:
+        if self.is_lasting:
+            fit = self.best and self.best[0].fields() | {"labels": self.best[0].labels}
+            bound, message = self._bound, self._message
+            self.notes.update(fit=fit, bound=bound.value, rule=bound.rule, message=message)

@@ -14,7 +14,7 @@ from hybridopt.search.cones.absolute import absolute_bound
 from hybridopt.search.cones.pattern import _verified
 from hybridopt.search.cones.rows import LABELLED, LABELS, SIGN
 from hybridopt.search.cones.sides import retire_decided
-from hybridopt.search.cones.whitening import hinge_rows
+from hybridopt.search.cones.whitening import hinge_rows, round_mixing
 from hybridopt.search.engine.frame import make_frame
 from tests.proofs import rational
 from tests.proofs.claims import check_claims
@@ -26,7 +26,8 @@ losses = pytest.mark.parametrize("loss", ["l2", "l1"])
 
 
 def rows_of(problem):
-    return hinge_rows(make_frame(make_design(problem)), 0)[0]
+    frame = make_frame(make_design(problem))
+    return hinge_rows(frame, round_mixing(frame), 0)
 
 
 def cell(generators, sign=1.0, labels=()):

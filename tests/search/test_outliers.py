@@ -19,7 +19,7 @@ from hybridopt.search.outliers.children import find_children
 from hybridopt.search.outliers.driver import Proving, about_best_fit
 from hybridopt.search.outliers.far import Runs
 from hybridopt.search.outliers.near import Near
-from hybridopt.search.outliers.ring import LENGTH, START, WINDOW, make_ring
+from hybridopt.search.outliers.ring import LENGTH, START, WINDOW, make_ring, order_and_shares
 from hybridopt.search.outliers.shells import cleared_radius, moments_of
 from tests import oracle
 from tests.proofs import rational
@@ -104,7 +104,7 @@ def test_a_run_that_is_within_its_shares_keeps_its_child(seed):
     """The fit at the origin uses up its shares on every run, so it is the tightest case."""
     problem = contaminated(seed, 40, 1 + seed % 3, epsilon=1.5)
     _, frame, _ = near(ho.solve(problem, node_limit=0), problem, seed, distance=0.3)
-    ring, size = make_ring(frame, 0.0), len(frame.origin) + 1
+    ring, size = make_ring(frame, 0.0, *order_and_shares(frame)), len(frame.origin) + 1
     cutoff, work = cost_in(frame, np.zeros(size - 1)), np.zeros((size + 3, WINDOW))
     is_inlier = ring.rows[:, -1] ** 2 <= ring.prices
     for start in range(len(frame.design.y)):

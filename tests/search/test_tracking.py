@@ -1,27 +1,17 @@
 """Bounds with their regions, nested searches, and the open part of a tree as plain data."""
 
-from contextlib import suppress
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 import hybridopt as ho
-from hybridopt.api import solving
 from hybridopt.core.fit import Affine, Fit
 from hybridopt.core.settings import with_defaults
-from hybridopt.fitting.start import begin
 from hybridopt.methods import _catalogue
-from hybridopt.search.cones.driver import Cones
-from hybridopt.search.engine.schedule import interleave
-from hybridopt.search.engine.walk import Walk
-from hybridopt.search.portfolio.trees import tree_of_labels
 from hybridopt.tracking.bounds import Bound
 from hybridopt.tracking.budget import LimitReached
 from hybridopt.tracking.search import Search
-from tests import oracle
 from tests.cases import planted
-from tests.search.harness import cell_tree, new_search
+from tests.search.harness import new_search
 
 LINE = ho.SwitchingProblem([0, 0, 0], [0, 1, 5], modes=1, loss="l1")
 
@@ -98,36 +88,3 @@ def test_an_option_may_be_a_float():
     assert with_defaults("m", {"share": 0.5}, {"share": 0.1}) == {"share": 0.5}
     with pytest.raises(ValueError, match="option share must be a finite number"):
         with_defaults("m", {"share": "half"}, {"share": 0.1})
-
-
-@pytest.mark.parametrize(
-    ("kind", "rows", "loss", "make_tree"),
-    [
-        ("switching", 16, "l2", tree_of_labels),
-        ("switching", 30, "l1", cell_tree),
-        ("saturated", 40, "l2", cell_tree),
-        ("pwa", 40, "l2", cell_tree),
-        ("hinge", 40, "l2", Cones),
-    ],
-)
-def test_the_open_part_of_a_tree_goes_on_from_a_file(kind, rows, loss, make_tree, tmp_path):
-    problem = planted(kind, rows, 2, loss=loss, noise=2.0)
-    whole = new_search(problem)
-    interleave(whole, [Walk(make_tree(whole, begin(whole)))])
-    part = fit = None
-    for _ in range(20):  # no leg is long enough to finish from the root
-        search = new_search(problem, node_limit=whole.budget.nodes // 4)
-        walk = Walk(make_tree(search, begin(search)))  # before any fit, so in the same frame
-        if part is not None:
-            search.offer(fit)
-            walk.resume(part)
-        with suppress(LimitReached):
-            interleave(search, [walk])
-        if search.is_closed:
-            break
-        part, fit = walk.open_part(), search.best[0]
-        np.savez(path := tmp_path / "part.npz", **part.subtrees[0])
-        part = replace(part, subtrees=[dict(np.load(path, allow_pickle=False))])
-    assert part is not None
-    result = solving._result(search, "resumed", solving._judge(search, None))
-    oracle.check_proof(problem, result, ho.solve(problem).objective)

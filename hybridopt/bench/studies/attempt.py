@@ -16,6 +16,7 @@ from hybridopt.bench.studies.supervisor import Task
 from hybridopt.core import InputError, RefusedError, clock
 from hybridopt.problems import Problem, problem_class
 from hybridopt.results.result import Result
+from hybridopt.tracking.checkpoint import spent_in
 
 _SETTINGS = ("time_limit", "gap", "threads", "box", "node_limit")
 _MOST_TRACE_POINTS = 500
@@ -23,7 +24,7 @@ _MOST_TRACE_POINTS = 500
 
 def attempt(task: Task, start_clock: Callable[[], None]) -> RunRecord:
     """Imports and first calls come before `start_clock`."""
-    entrant, problem, seed = task
+    entrant, problem, seed, checkpoint = task
     how, began = entrant.how, None
 
     def start() -> None:
@@ -44,6 +45,14 @@ def attempt(task: Task, start_clock: Callable[[], None]) -> RunRecord:
             run = foreign.run_function if "function" in how else foreign.run_command
             return _of_claim(problem, run(entrant, problem, settings, start), settings)
         _warm_up(how["method"], problem.kind, problem.loss)
+        if checkpoint is not None:  # the limits are for all of a run's parts together
+            seconds, nodes = spent_in(Path(checkpoint))
+            settings["time_limit"] = max(settings["time_limit"] - seconds, 0.0)
+            settings["node_limit"] = settings["node_limit"] and max(
+                settings["node_limit"] - nodes, 0
+            )
+            settings |= {"checkpoint": checkpoint}
+            settings |= {name: how[name] for name in how.keys() & {"checkpoint_interval"}}
         start()
         solve = _certified if how.get("certificate") else solving.solve
         return _of_result(

@@ -9,36 +9,30 @@ from hybridopt.bench.studies.pool import WorkerPool
 from hybridopt.bench.studies.records import CRASH, RunRecord, without_result
 from hybridopt.bench.studies.running import Finished, Tasks, as_they_end
 from hybridopt.bench.studies.supervisor import Task
+from hybridopt.cluster.client import connected
 from hybridopt.core import InputError
 from hybridopt.core.settings import make_settings
 
-_CONNECT_SECONDS = 10
 # A Dask worker may have more threads than cores.
 _cores = WorkerPool(make_settings().threads)
 
 
 def on_cluster(tasks: Tasks, address: str) -> Finished:
     """If a Dask worker dies, the scheduler gives its runs to another."""
-    try:
-        import distributed
-    except ImportError:
-        raise InputError("--scheduler needs Dask: pip install 'hybridopt[cluster]'") from None
-    try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
 
     def submit(run: PlannedRun, task: Task) -> Any:
         # Given as an argument, the task would be taken apart as a tuple.
         return client.submit(partial(_run_there, task, run.versions), pure=False)
 
-    with client:
+    with connected(address) as client:
+        from distributed import KilledWorker
+
         # Some wait in the scheduler's queue, which is how an adaptive cluster knows to grow.
         ended = as_they_end(tasks, submit, lambda: 2 * sum(client.nthreads().values()) + 8)
         for run, future in ended:
             try:
                 record = future.result()
-            except distributed.KilledWorker:
+            except KilledWorker:
                 record = without_result(CRASH, "several Dask workers died while running it")
                 record |= {"megabytes": None, "began": None, "hardware": None}
             except CancelledError:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hybridopt.api.lasting import Lasting
 from hybridopt.bench.compare import on_each_solver
 from hybridopt.bench.studies.fields import as_list, as_table, as_text, check_keys
 from hybridopt.core import VERSION, InputError, unknown, validation
@@ -27,7 +28,7 @@ LIMITS = {
 PLACEHOLDERS = ("model", "solution", "time_limit", "gap", "threads", "seed")
 
 _KEYS = {
-    "method": ("options", "certificate"),
+    "method": ("options", "certificate", "checkpoint", "checkpoint_interval"),
     "function": ("options", "version"),
     "command": ("formulation", "format", "bound_pattern", "optimal_pattern", "version"),
 }
@@ -88,6 +89,10 @@ def _entrant(table: dict[str, Any], limits: dict[str, Any], folder: Path) -> Ent
     if kind == "method":
         _check_own(as_text("method", how["method"]), how.get("options", {}))
         validation.as_flag("certificate", how.get("certificate", False))
+        if validation.as_flag("checkpoint", how.get("checkpoint", False)):
+            lasting = Lasting.of(".", how.get("checkpoint_interval", 60), None)
+            if lasting and (reason := lasting.why_not(how["method"], make_settings())):
+                raise InputError(reason)
     elif kind == "function":
         if not re.fullmatch(r".+:\w+", as_text("function", how["function"])):
             raise InputError(f"function must be MODULE:NAME or FILE.py:NAME, not {how[kind]!r}")

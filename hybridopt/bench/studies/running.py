@@ -2,6 +2,7 @@
 
 import itertools
 import queue
+import shutil
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -41,10 +42,22 @@ def run_study(
     with records.appending(folder) as append:
         wanted = still_to_run(runs, folder, retry=retry)
         records.write_plan(folder, title, [run.key for run in runs])
-        with closing(execute(tasks_of(wanted))) as finished:
+        tasks = ((run, _with_checkpoint(task, folder, run)) for run, task in tasks_of(wanted))
+        with closing(execute(tasks)) as finished:
             for run, outcome in track(finished, completed=len(runs) - len(wanted)):
                 append(run.record(outcome))
+                if outcome["status"] not in records.FAILURES:  # `retry` goes on from those
+                    shutil.rmtree(_checkpoint_of(folder, run), ignore_errors=True)
     return len(wanted)
+
+
+def _checkpoint_of(folder: Path, run: PlannedRun) -> Path:
+    return folder.absolute() / "checkpoints" / run.key
+
+
+def _with_checkpoint(task: Task, folder: Path, run: PlannedRun) -> Task:
+    is_wanted = run.entrant.how.get("checkpoint")
+    return task._replace(checkpoint=str(_checkpoint_of(folder, run))) if is_wanted else task
 
 
 def on_this_machine(tasks: Tasks, workers: int) -> Finished:

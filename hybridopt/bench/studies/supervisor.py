@@ -29,6 +29,7 @@ class Task(NamedTuple):
     entrant: Entrant
     problem: Problem | None  # with none, a user's function is only imported
     seed: int
+    checkpoint: str | None = None  # a folder
 
 
 class Stopped(Exception):

@@ -1,6 +1,7 @@
 """The search over labels under squared loss: its constants, and the fits that it finds."""
 
 import math
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from hybridopt.search.assign.bounds import Region
 from hybridopt.search.assign.closest import row_costs
 from hybridopt.search.assign.descent import Blocks, search_assignments
 from hybridopt.search.assign.factors import COUNT
+from hybridopt.search.cells.driver import frame_for_modes
 from hybridopt.search.engine import REPORTED, Frame, Tree, Walker, new_walker
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.heuristics import best_modes, offer_polished
@@ -19,7 +21,7 @@ _MOST_ROWS_SORTED = 200_000
 
 
 class Assignments(Tree):
-    rule = "the labels of rows"
+    name, rule = "labels", "the labels of rows"
 
     def __init__(
         self,
@@ -37,7 +39,11 @@ class Assignments(Tree):
         edges, thresholds = (np.array([0, n]), np.zeros(1)) if blocks is None else blocks[1:]
         groups = np.empty((0, 0, 0)) if stand_ins is None else stand_ins
         self._blocks = Blocks(edges, thresholds, groups, frame.entry_error, blocks is None)
-        self.has_escaped = False
+        self.arguments = region, blocks, stand_ins
+
+    @classmethod
+    def remade(cls, search: Search, *arguments: Any) -> Self:
+        return cls(search, frame_for_modes(search), *arguments)
 
     def start(self) -> Walker:
         frame, order = self.frame, self._order

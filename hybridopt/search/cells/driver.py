@@ -2,10 +2,12 @@
 
 import math
 import statistics
+from typing import Any, Self
 
 import numpy as np
 
 from hybridopt.core import EPS, Design, Loss
+from hybridopt.fitting.standardise import make_design
 from hybridopt.kernels.data import Data
 from hybridopt.search.cells.descent import search_mode_cells
 from hybridopt.search.cells.remainder import Remainder
@@ -14,7 +16,7 @@ from hybridopt.search.cells.store import Store, new_store
 from hybridopt.search.engine import REPORTED, Frame, Rules, Tree, Walker, new_walker
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.cells import FACE, MOST_COORDINATES
-from hybridopt.search.engine.frame import make_frame, typical_size
+from hybridopt.search.engine.frame import make_frame, settled, typical_size
 from hybridopt.search.engine.heuristics import best_modes, offer_polished
 from hybridopt.search.engine.parts import copy_of_rows
 from hybridopt.tracking import Search
@@ -26,14 +28,16 @@ _NO_ROWS = ShortRows(np.empty((0, 0), np.float32), _NO_DATA, 0, 0, 0, 0, 0, _ONE
 _NO_STORE = new_store(_NO_ROWS, 0, 0)
 
 
-def frame_for_modes(search: Search, design: Design) -> Frame:
+def frame_for_modes(search: Search, design: Design | None = None) -> Frame:
     """Bounds are tightest in the central cell, so it should hold any likely switching mode."""
+    design = design or make_design(search.problem)
     room = 8.0 if math.isinf(design.epsilon) else 1.0
-    return make_frame(design, best_modes(search, design), room, search.budget.check_time)
+    frame = make_frame(design, best_modes(search, design), room, search.budget.check_time)
+    return settled(search, "modes", frame)
 
 
 class ModeCells(Tree):
-    rule = "cells of coefficients"
+    name, rule = "cells", "cells of coefficients"
 
     def __init__(
         self, search: Search, frame: Frame, *, few_rows: int = 0, within: Remainder | None = None
@@ -41,6 +45,7 @@ class ModeCells(Tree):
         """At `few_rows` undecided rows it branches on rows. If that is all, it opens no cell."""
         super().__init__(search, frame)
         design, self._within = frame.design, within
+        self.arguments = few_rows, within
         sample = np.abs(frame.values[:-1, :: len(design.y) // 1000 + 1])
         reach = sample.sum(axis=1) / max(sample.shape[1], 1)
         reach[-1] = typical_size(sample[-1])
@@ -58,6 +63,10 @@ class ModeCells(Tree):
             guide=np.ones((design.modes, len(sample))),
         )
         self._guided_by = math.inf
+
+    @classmethod
+    def remade(cls, search: Search, *arguments: Any) -> Self:
+        return cls(search, frame_for_modes(search), few_rows=arguments[0], within=arguments[1])
 
     def start(self) -> Walker:
         modes, size = self._rules.guide.shape

@@ -1,12 +1,11 @@
 """What another search leaves for the cells to finish."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from hybridopt.core import Bools, Floats
 
 
-@dataclass(frozen=True, eq=False)
-class Remainder:
+class Remainder(NamedTuple):
     """The fits in the region that may beat the cutoff. None costs less than `bound`."""
 
     bound: float

@@ -153,7 +153,10 @@ def _descend(
 
 @kernel
 def _find(rows: ShortRows, store: Store, face: int, cell: Floats) -> int:
-    """The place of a cell that the sieve has made, and may have to make again."""
+    """The place of a cell that the sieve has made, and may have to make again.
+
+    It is -1 if the cell comes from a machine whose rounding halved one of its ancestors otherwise.
+    """
     at = sto.FIRST_FACE + face
     axis = int(store.facts[at, sto.AXIS])
     while side(store.cells[at], axis) > side(cell, axis):
@@ -161,6 +164,9 @@ def _find(rows: ShortRows, store: Store, face: int, cell: Floats) -> int:
         low = sto.add_halves(rows, store, at) if low == sto.UNSPLIT else low
         at = low + (middle(cell, axis) > middle(store.cells[at], axis))
         axis = int(store.facts[at, sto.AXIS])
+    for j in range(len(cell)):
+        if store.cells[at, j] != cell[j]:
+            return -1
     return at
 
 
@@ -186,6 +192,9 @@ def sift(
         sto.clear(rows, store, cost)
     for k in range(modes):
         path[0, CELLS + k] = _find(rows, store, stack.units[depth, k, FACE], stack.cells[depth, k])
+        if path[0, CELLS + k] < 0:
+            stack.marks[depth, st.NEED] = 0
+            return True
     goal = cutoff / store.cost[0] * rows.units + 1.0  # the 1 covers the rounding of these sums
     levels = min(len(path) - 1, len(stack.marks) - depth)
     last = _descend(rows, store, modes, goal, (levels, work, nodes), cursor)

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from hybridopt.search.cells.rows import ShortRows, short_rows, with_copies
 from hybridopt.search.cells.store import Store, new_store
 from hybridopt.search.engine import Frame, Walker
 from hybridopt.search.engine import stack as st
-from hybridopt.search.engine.frame import make_frame
+from hybridopt.search.engine.frame import chosen, make_frame
 from hybridopt.search.engine.heuristics import best_modes
 from hybridopt.search.engine.schedule import threads_for
 from hybridopt.tracking import Search
@@ -37,6 +38,8 @@ def best_cells(search: Search, design: Design) -> ModeCells:
 
 
 class SiftedCells(ModeCells):
+    name = "sieve"
+
     def __init__(self, search: Search, like: Frame) -> None:
         """It makes a frame of its own, for the same rows as `like`."""
         design, modes = like.design, best_modes(search, like.design)
@@ -46,12 +49,19 @@ class SiftedCells(ModeCells):
         if is_squared and (needed := 1.25 * np.abs(frame.from_design(modes)).max()) > 1:
             frame = make_frame(design, modes, _ROOM * min(needed, 3.0))
         frame, extent = with_extents(replace(frame, fixed_cost=like.fixed_cost))
-        super().__init__(search, frame)
-        self._ids = with_copies(frame, frame.from_design(modes))
+        ids = with_copies(frame, frame.from_design(modes))
+        extent, self._ids, *axes = chosen(search, design, "sieve", extent, ids, *frame.coordinates)
+        super().__init__(search, frame := frame if self._ids is ids else frame.at(*axes))
         self._rows, self._is_sifted = super()._sieve()[0], np.abs(frame.values).max() < _LARGEST
         if self._is_sifted:
-            self._rows = short_rows(frame, extent, self.cutoff(), self._ids)
+            rows = short_rows(frame, extent, self.cutoff(), self._ids)
+            halving = chosen(search, design, "halving", rows.spread, rows.pull, rows.typical)
+            self._rows = rows._replace(spread=halving[0], pull=halving[1], typical=halving[2])
         self._of_thread = threading.local()
+
+    @classmethod
+    def remade(cls, search: Search, *arguments: Any) -> Self:
+        return cls(search, frame_for_modes(search))
 
     def start(self) -> Walker:
         walker = super().start()

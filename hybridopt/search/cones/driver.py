@@ -1,20 +1,22 @@
 """The search over the cones of hinges: its constants, and the fits that it finds."""
 
 import math
+from typing import Any, Self
 
 import numpy as np
 
 from hybridopt.core import Design, Loss
 from hybridopt.fitting.hinges import offer_polished_hinges
 from hybridopt.fitting.reweighting import solve_in_windows, weight_ratio
+from hybridopt.fitting.standardise import make_design
 from hybridopt.fitting.start import begin_with_heuristic
 from hybridopt.search.anytime import rising_targets
 from hybridopt.search.cones.descent import search_cones
 from hybridopt.search.cones.rows import LABELS
-from hybridopt.search.cones.whitening import hinge_rows
-from hybridopt.search.engine import REPORTED, Tree, Walk, Walker, new_walker
+from hybridopt.search.cones.whitening import hinge_rows, round_mixing
+from hybridopt.search.engine import REPORTED, Tree, Walker, new_walker, whole_pass
 from hybridopt.search.engine import stack as st
-from hybridopt.search.engine.frame import make_frame
+from hybridopt.search.engine.frame import chosen, make_frame, settled
 from hybridopt.search.engine.heuristics import Restarts
 from hybridopt.search.engine.schedule import MILLISECOND, Steps, interleave, weighted
 from hybridopt.tracking import Search
@@ -38,17 +40,22 @@ def _walk(search: Search, design: Design) -> None:
     if not search.is_exact_fit:
         tree = Cones(search, design)
         rising = weighted(Steps(rising_targets(tree)), 1 / 10, 200 * MILLISECOND)
-        interleave(search, [Walk(tree), rising, Restarts(search, design)])
+        interleave(search, [whole_pass(tree), rising, Restarts(search, design)])
 
 
 class Cones(Tree):
-    rule = "cones of hinges"
+    name, rule = "cones", "cones of hinges"
     collecting_work = 2000
 
     def __init__(self, search: Search, design: Design) -> None:
-        super().__init__(search, make_frame(design))
+        super().__init__(search, settled(search, "modes", make_frame(design)))
         merged = len(design.y) - len(self.frame.design.y)
-        self._rows, self._mixing = hinge_rows(self.frame, merged)
+        (self._mixing,) = chosen(search, design, "cones", round_mixing(self.frame))
+        self._rows = hinge_rows(self.frame, self._mixing, merged)
+
+    @classmethod
+    def remade(cls, search: Search, *arguments: Any) -> Self:
+        return cls(search, make_design(search.problem))
 
     def start(self) -> Walker:
         hinges, p = self.frame.design.modes - 1, len(self.frame.origin)

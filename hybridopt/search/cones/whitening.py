@@ -9,8 +9,17 @@ from hybridopt.search.cones.rows import HingeRows, Norms, Reach
 from hybridopt.search.engine import Frame
 
 
-def hinge_rows(frame: Frame, merged: int) -> tuple[HingeRows, Floats]:
-    """The rows, and the matrix that mixes the design's columns into theirs. Any would be valid.
+def round_mixing(frame: Frame) -> Floats:
+    A = frame.design.basis.matrix
+    p, n = A.shape
+    _, spreads, axes = np.linalg.svd(A.T / math.sqrt(n), full_matrices=False)
+    # Rows on a grid often lie almost on an axis, which would cut off slivers of the orthants.
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(p, p)))[0]
+    return np.asarray((turn / np.maximum(spreads, EPS)) @ axes)
+
+
+def hinge_rows(frame: Frame, mixing: Floats, merged: int) -> HingeRows:
+    """The rows, with the design's columns mixed by this matrix. Any is valid.
 
     The weights are lowered for the rounding of their scaling, and of adding up `merged` repeats.
     """
@@ -19,10 +28,6 @@ def hinge_rows(frame: Frame, merged: int) -> tuple[HingeRows, Floats]:
     w = design.weights * (1 - (merged + 4) * EPS)
     p, n = A.shape
     noise[0] = 0.0  # the intercept's ones are exact
-    _, spreads, axes = np.linalg.svd(A.T / math.sqrt(n), full_matrices=False)
-    # Rows on a grid often lie almost on an axis, which would cut off slivers of the orthants.
-    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(p, p)))[0]
-    mixing = (turn / np.maximum(spreads, EPS)) @ axes
     columns = mixing @ A
     # Scaling rounded an entry three times, and a sum of p rounds it again.
     rounding, y_rounding = (p + 2) * EPS * np.abs(A), (p + 2) * EPS * np.abs(design.y)
@@ -30,7 +35,7 @@ def hinge_rows(frame: Frame, merged: int) -> tuple[HingeRows, Floats]:
     y_own, y_errors = (np.abs(frame.origin) @ e + y_rounding for e in (rounding, rounding + noise))
     sizes, power = _norms(columns), design.loss.power
     fields = (np.abs(y), sizes, own, y_own)
-    rows = HingeRows(
+    return HingeRows(
         table=np.ascontiguousarray(np.vstack([columns, y, w, sizes, errors, y_errors]).T),
         plain=np.ascontiguousarray(A.T),
         noise=np.ascontiguousarray(noise.T),
@@ -39,7 +44,6 @@ def hinge_rows(frame: Frame, merged: int) -> tuple[HingeRows, Floats]:
         norms=Norms(*(float(w @ f**power) ** (1 / power) * (1 + n * EPS) for f in fields)),
         reach=_reach(columns, errors, np.abs(y) + y_errors, float(w.min()) ** (1 / power)),
     )
-    return rows, mixing
 
 
 def _norms(columns: Floats) -> Floats:

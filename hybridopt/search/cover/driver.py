@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Generator
+from typing import Any, Self
 
 import numpy as np
 
-from hybridopt.core import Design, Fit
-from hybridopt.fitting.covers import begin_cover, closest_modes, offer_cover
-from hybridopt.fitting.standardise import kernel_data, on_rows
+from hybridopt.core import Design, Fit, Ints
+from hybridopt.fitting.covers import begin_cover, closest_modes, offer_cover, problem_of
+from hybridopt.fitting.standardise import kernel_data, make_design, on_rows
 from hybridopt.search.cover.descent import BRANCH_ROW, search_covers
-from hybridopt.search.engine import REPORTED, Tree, Walk, Walker, new_walker
+from hybridopt.search.engine import REPORTED, Tree, Walker, new_walker, whole_pass
 from hybridopt.search.engine import stack as st
+from hybridopt.search.engine.frame import chosen
 from hybridopt.search.engine.heuristics import Restarts
 from hybridopt.search.engine.schedule import MILLISECOND, Activity, Steps, interleave
 from hybridopt.tracking import Bound, Search
@@ -41,10 +43,10 @@ def rising_counts(
     search: Search, design: Design, most_work: float = math.inf
 ) -> Generator[Activity, None, bool]:
     """A pass costs many times the one before, so little is lost by starting from one mode."""
-    shuffled = on_rows(design, np.random.default_rng(0).permutation(len(design.y)))
+    (order,) = chosen(search, design, "order", np.random.default_rng(0).permutation(len(design.y)))
     while (modes := max(int(search.lower_bound), 1)) < search.objective:
-        tree = Covers(search, design, shuffled, modes)
-        yield (walk := Walk(tree, target=modes + 1, is_moot=lambda w: w.work > most_work))
+        tree = Covers(search, design, order, modes)
+        yield (walk := whole_pass(tree, target=modes + 1, is_moot=lambda w: w.work > most_work))
         if not walk.is_complete:
             break
         if search.lower_bound <= modes < search.objective:
@@ -56,16 +58,22 @@ def rising_counts(
 class Covers(Tree):
     """Looks for a cover by at most `modes` modes. Its costs are counts, as the user's are."""
 
-    def __init__(self, search: Search, design: Design, shuffled: Design, modes: int) -> None:
-        self.search, self._design, self._modes = search, design, modes
-        self._data = kernel_data(shuffled)
+    name = "cover"
+
+    def __init__(self, search: Search, design: Design, order: Ints, modes: int) -> None:
+        self.search, self.design, self._modes = search, design, modes
+        self._data, self.arguments = kernel_data(on_rows(design, order)), (order, modes)
+
+    @classmethod
+    def remade(cls, search: Search, *arguments: Any) -> Self:
+        return cls(search, make_design(problem_of(search)._consensus()), *arguments)
 
     @property
     def bytes_a_walker(self) -> int:
-        return 32 * len(self._design.y)
+        return 32 * len(self.design.y)
 
     def as_bound(self, cost: float) -> Bound:
-        return Bound(cost, "which tube holds each row", self._design.box)
+        return Bound(cost, "which tube holds each row", self.design.box)
 
     def cutoff(self) -> float:
         return math.ceil(self.search.cutoff()) if self.search.best else math.inf
@@ -83,7 +91,7 @@ class Covers(Tree):
     def collect_fits(self, walker: Walker, outcome: int) -> float:
         if outcome != st.LEAF:
             return math.inf
-        count, design = int(walker.scratch.report[REPORTED]), self._design
+        count, design = int(walker.scratch.report[REPORTED]), self.design
         theta = walker.scratch.theta[:count]
         offer_cover(self.search, design, closest_modes(design, theta))
         self.search.offer(Fit(design.to_data(theta)))

@@ -1,8 +1,9 @@
 """Coordinates in which cells are as round as they can be: whitened columns, and y about a fit."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from hybridopt.kernels.triangles import divide
 from hybridopt.search.engine.mode_sums import BLOCK, sum_runs
 from hybridopt.search.engine.parts import row_parts
 from hybridopt.search.engine.placing import capped_mean, fill_frame, place, whiten
-from hybridopt.tracking import Bound
+from hybridopt.tracking import Bound, Search
 
 # Repeats slow only the branching on rows, which large data hardly reach.
 _MOST_ROWS_MERGED = 20_000
@@ -60,6 +61,15 @@ class Frame:
         sum_runs(self.values if values is None else values, edges, sums)
         return sums
 
+    @property
+    def coordinates(self) -> tuple[Floats, Floats, float]:
+        return self.mixing, self.origin, self.entry_error
+
+    def at(self, mixing: Floats, origin: Floats, entry_error: float) -> "Frame":
+        """The same rows in other coordinates."""
+        values = _values(self.data, mixing, origin, lambda: None)
+        return replace(self, values=values, mixing=mixing, origin=origin, entry_error=entry_error)
+
     def to_design(self, theta: Floats) -> Floats:
         return np.ascontiguousarray(self.origin + theta @ self.mixing)
 
@@ -71,6 +81,24 @@ class Frame:
 
     def as_bound(self, cost: float, rule: str) -> Bound:
         return Bound((cost + self.fixed_cost) * self.design.cost_scale, rule, self.design.box)
+
+
+def chosen(search: Search, design: Design, name: str, *values: Any) -> Sequence[Any]:
+    """These values, unless a lasting search has already chosen others under this name.
+
+    Coordinates depend on the best fit and on a machine's rounding. Any are valid, but a subtree
+    must be continued in those that it was made in.
+    """
+    if not search.is_lasting:
+        return values
+    columns = [basis.columns.tolist() for basis in (design.basis, design.gate) if basis]
+    return list(search.choices.setdefault(f"{name} {columns}", values))
+
+
+def settled(search: Search, name: str, frame: Frame) -> Frame:
+    """The frame, in the coordinates that were `chosen` under this name."""
+    coordinates = chosen(search, frame.design, name, *frame.coordinates)
+    return frame if coordinates[0] is frame.mixing else frame.at(*coordinates)
 
 
 def whitening(columns: Floats) -> tuple[Floats, Floats]:
@@ -117,18 +145,24 @@ def make_frame(
     if design.gate is None:
         design, fixed_cost = _reduced(design)
     A, y = design.basis.matrix, design.y
-    p, n = A.shape
+    p = len(A)
     mixing, inverse = whitening(A)
     data, origin = kernel_data(design), np.empty(p)
     modes = np.empty((0, p)) if modes is None else np.ascontiguousarray(modes)
     place(data, A.dot(y), modes, room, mixing, inverse, origin)
+    values = _values(data, mixing, origin, check_time)
+    entry_error = entry_error_of(mixing, inverse, _norm(origin))
+    return Frame(design, data, values, mixing, origin, entry_error, fixed_cost)
+
+
+def _values(data: Data, mixing: Floats, origin: Floats, check_time: Callable[[], None]) -> Floats:
+    p, n = data.A.shape
     values = np.empty((p + 2, n))
     for part in row_parts(n, p * (10 + p / 4)):
         if part.start > 0:
             check_time()
         fill_frame(data, mixing, origin, part.start, part.stop, values)
-    entry_error = entry_error_of(mixing, inverse, _norm(origin))
-    return Frame(design, data, values, mixing, origin, entry_error, fixed_cost)
+    return values
 
 
 def _reduced(design: Design) -> tuple[Design, float]:

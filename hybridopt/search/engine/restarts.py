@@ -30,7 +30,8 @@ class Restarts(Activity):
         self._search, self._design, self._is_large = search, design, is_large(design)
         # These have no random starts, and begin with a longer heuristic of their own.
         self._has_starts = not (design.is_hinged or isinstance(search.problem, BoundedErrorProblem))
-        self._fruitless = 0.0 if self._has_starts else 200 * MILLISECOND
+        first = 0.0 if self._has_starts else 200 * MILLISECOND
+        self._fruitless: float = search.notes.get("fruitless_work", first)
         self._idle_streams: list[Stream] = []
         self._streams = 0
         self._starts: Starts | None = None
@@ -129,4 +130,5 @@ class Restarts(Activity):
 
     def _recorded(self, work: float, before: float) -> float:
         self._fruitless = 0.0 if self._search.objective < 0.99 * before else self._fruitless + work
+        self._search.notes["fruitless_work"] = self._fruitless
         return work

@@ -8,17 +8,27 @@ import itertools
 import math
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import Protocol, TypeVar
 
 from hybridopt.core import Status, clock
 from hybridopt.tracking import LimitReached, Search, linear_algebra
 
 # A job runs with no lock. It returns its last step, which gets the lock and returns the work done.
 Job = Callable[[], Callable[[], float]]
+Outcome = TypeVar("Outcome")
 
 MILLISECOND = 1e6
 _SHORTEST_SLICE, _LONGEST_SLICE = 0.5 * MILLISECOND, 10 * MILLISECOND
 # Less work than this is over before another thread would have helped.
 SERIAL_WORK = 5 * MILLISECOND
+
+
+class Lender(Protocol):
+    def lend(self, on_return: Callable[[float], None]) -> float:
+        """Send work to the cluster, and return about how much; 0 if all of it is out.
+
+        `on_return` gets the work that was done.
+        """
 
 
 class Activity:
@@ -38,6 +48,14 @@ class Activity:
     def claim(self, work: int) -> Job | None:
         """A job of about this much work, unless all of its jobs are running."""
         return None
+
+    @property
+    def lender(self) -> Lender | None:
+        """The part of it that has work for a cluster now, and so none for a thread."""
+        return None
+
+    def note_work(self, work: float) -> None:
+        """It is told of what a cluster does for it, in case its share depends on that."""
 
 
 class Until(Activity):
@@ -74,6 +92,10 @@ class Steps(_Judged):
     def is_waiting(self) -> bool:
         return isinstance(self._current, Until)
 
+    @property
+    def lender(self) -> Lender | None:
+        return self._current.lender
+
     def claim(self, work: int) -> Job | None:
         try:
             while True:
@@ -92,6 +114,10 @@ class SideBySide(_Judged):
 
     def __init__(self, activities: Iterator[Activity]) -> None:
         self._waiting, self._begun = activities, list[Activity]()
+
+    @property
+    def lender(self) -> Lender | None:
+        return next(filter(None, (activity.lender for activity in self._begun)), None)
 
     def claim(self, work: int) -> Job | None:
         for activity in itertools.chain(self._begun.copy(), self._begin()):
@@ -126,6 +152,10 @@ class WhileWaiting(Activity):
     def is_conclusive(self) -> bool:
         return self._activity.is_conclusive
 
+    @property
+    def lender(self) -> Lender | None:
+        return self._activity.lender if self._steps.is_waiting else None
+
     def claim(self, work: int) -> Job | None:
         return self._activity.claim(work) if self._steps.is_waiting else None
 
@@ -148,20 +178,20 @@ def interleave(search: Search, activities: Sequence[Activity]) -> None:
 
 class _Schedule:
     def __init__(self, search: Search, activities: Sequence[Activity]) -> None:
-        self._search = search
+        self._search, self._workers = search, search.workers
         # Each activity's work over its share: the least goes next.
         self._turns = dict.fromkeys(activities, 0.0)
         self._work, self._running = 0.0, 0
-        self._is_over = False
+        self._is_over = self._is_torn = False
         self._error: BaseException | None = None
         self._helpers: list[threading.Thread] = []
 
     def run(self) -> None:
-        while self._work <= SERIAL_WORK:  # with one thread, which needs no lock
+        while self._work <= SERIAL_WORK and not self._workers:  # one thread needs no lock
             if not (claimed := self._claim()):
                 return
             self._charge(claimed[0], claimed[1]()())
-        self._changed = threading.Condition()
+        self._changed = self._workers.changed if self._workers else threading.Condition()
         with linear_algebra.held_to(1):  # its own threads would compete with the helpers
             self._run_with_helpers()
 
@@ -191,8 +221,8 @@ class _Schedule:
     def _serve(self) -> None:
         while True:
             with self._changed:
-                while not (claimed := self._claim()):
-                    if self._is_over:
+                while not (claimed := self._unless_torn(self._claim)):
+                    if self._is_over or self._is_torn:
                         self._changed.notify_all()
                         return
                     self._changed.wait(0.05)
@@ -201,8 +231,21 @@ class _Schedule:
             last_step = job()
             with self._changed:
                 self._running -= 1
-                self._charge(activity, last_step())
+                self._charge(activity, self._unless_torn(last_step) or 0.0)
                 self._changed.notify_all()
+
+    def _unless_torn(self, step: Callable[[], Outcome]) -> Outcome | None:
+        """Ctrl-C can stop a step anywhere. No bound may then be read from what it has left."""
+        if self._is_torn:
+            return None
+        self._is_torn = True
+        try:
+            outcome = step()
+        except LimitReached:  # it comes only where nothing is half done
+            self._is_torn = False
+            raise
+        self._is_torn = False
+        return outcome
 
     def _charge(self, activity: Activity, work: float) -> None:
         self._turns[activity] += work / activity.share
@@ -211,8 +254,12 @@ class _Schedule:
     def _claim(self) -> tuple[Activity, Job] | None:
         work = int(min(max(self._work / 8, _SHORTEST_SLICE), _LONGEST_SLICE))
         passed_over: list[Activity] = []
+        if self._workers and not self._is_over:
+            self._workers.collect()
         if self._has_ended():
             return None
+        while self._workers and self._workers.room > 0 and self._lend(self._workers.slots):
+            self._search.budget.check_limits()
         for activity in sorted(self._turns, key=lambda a: (a.delay > self._work, self._turns[a])):
             if passed_over and self._has_ended():
                 return None
@@ -221,15 +268,35 @@ class _Schedule:
                 raise LimitReached(Status.TIME_LIMIT)
             if activity.delay > self._work and (self._running > 0 or not activity.may_start_early):
                 continue
-            if not activity.is_finished and (job := activity.claim(work)):
+            job = None if activity.is_finished else activity.claim(work)
+            # If it is the turn of a busy cluster, the threads rest: they may share its cores.
+            if job or (self._workers and self._workers.room <= 0 and activity.lender):
                 # One that waits must not save up turns, or it would then shut the others out.
                 passed_over += [a for a in self._turns if a.delay > self._work]
                 for other in passed_over:
                     self._turns[other] = max(self._turns[other], self._turns[activity] - 4 * work)
-                return activity, job
+                return (activity, job) if job else None
             passed_over.append(activity)
-        self._is_over = self._has_ended() or self._running == 0
+        is_idle = self._running == 0 and not any(activity.lender for activity in self._turns)
+        self._is_over = self._has_ended() or is_idle
         return None
+
+    def _lend(self, slots: int) -> bool:
+        in_turn = sorted(self._turns, key=self._turns.__getitem__)
+        return any(self._lend_from(activity, slots) for activity in in_turn if activity.lender)
+
+    def _lend_from(self, activity: Activity, slots: int) -> bool:
+        """The whole cluster counts as one thread, so the others get their shares of the time."""
+
+        def on_return(work: float) -> None:
+            self._turns[activity] -= advance
+            self._charge(activity, work / slots)
+            activity.note_work(work)
+
+        assert activity.lender is not None
+        advance = activity.lender.lend(on_return) / slots / activity.share
+        self._turns[activity] += advance
+        return advance > 0
 
     def _has_ended(self) -> bool:
         is_concluded = any(a.is_finished and a.is_conclusive for a in self._turns)

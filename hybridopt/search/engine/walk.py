@@ -2,72 +2,22 @@
 
 import functools
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from hybridopt.core import Bools, Status
 from hybridopt.search.engine import stack as st
-from hybridopt.search.engine.frame import Frame
+from hybridopt.search.engine.position import Position, position_of, with_levels
 from hybridopt.search.engine.schedule import MILLISECOND, SERIAL_WORK, Activity, Job, threads_for
-from hybridopt.search.engine.shares import Shares
-from hybridopt.search.engine.stack import Stack
-from hybridopt.search.engine.walker import (
-    Subtree,
-    Walker,
-    note_position,
-    resumed,
-    split,
-    subtree_of,
-)
-from hybridopt.tracking import Bound, LimitReached, Search
+from hybridopt.search.engine.tree import Tree
+from hybridopt.search.engine.walker import Walker, split
+from hybridopt.tracking import LimitReached
 
 # Each thread has a copy of the rows. Beyond two, the copies must fit in about this.
 _MOST_BYTES = 1 << 30
 # The path to a node is all that a walker keeps of its tree. It does not grow past this.
 MOST_PATH_BYTES = 1 << 30
-
-
-class Tree(ABC):
-    """A kernel and its constants. Costs are in the frame's units."""
-
-    rule: str  # what it branches on
-    collecting_work = 0  # per row, if most slices bring fits to collect
-
-    def __init__(self, search: Search, frame: Frame) -> None:
-        self.search, self.frame = search, frame
-
-    @abstractmethod
-    def start(self) -> Walker: ...
-
-    @abstractmethod
-    def run(self, walker: Walker, cutoff: float, work: int, nodes: int) -> int:
-        """Call the kernel. No lock is held."""
-
-    @abstractmethod
-    def collect_fits(self, walker: Walker, outcome: int) -> float:
-        """Offer what the kernel found; return a bound on what it dropped short of the cutoff."""
-
-    @property
-    def bytes_a_walker(self) -> int:
-        return 2 * self.frame.values.nbytes
-
-    def cutoff(self) -> float:
-        return self.frame.from_user(self.search.cutoff())
-
-    def as_bound(self, cost: float) -> Bound:
-        return self.frame.as_bound(cost, self.rule)
-
-
-@dataclass(frozen=True, eq=False)
-class OpenPart:
-    """What a pass has left to do, as plain data. It means something only in the same frame."""
-
-    subtrees: list[Subtree]
-    dropped: float  # a bound on the rest of the tree
-    has_skipped: bool
 
 
 class Walk(Activity):
@@ -95,13 +45,12 @@ class Walk(Activity):
         self.walkers: list[Walker] = []
         self._idle: list[Walker] = []
         self._has_started, self._dropped = False, math.inf
-        self._has_skipped = False
-        self._shares, self._name = Shares(), object()
+        self._has_skipped, self._name = False, object()
         self.work = 0.0
 
     @property
     def bound(self) -> float:
-        waiting = [walker.bound for walker in self.walkers]
+        waiting = [position.bound for position in self._positions()]
         return min([self._dropped, *waiting]) if self._has_started else 0.0
 
     @property
@@ -118,23 +67,11 @@ class Walk(Activity):
 
     def finished_roots(self, count: int) -> Bools:
         is_finished = np.full(count, not self._has_skipped)
-        for walker in self.walkers:
-            is_finished[walker.roots_left.start : walker.roots_left.stop] = False
-            if walker.root >= 0:
-                is_finished[walker.root] = False
+        for position in self._positions():
+            is_finished[position.roots_left.start : position.roots_left.stop] = False
+            if position.root >= 0:
+                is_finished[position.root] = False
         return is_finished
-
-    def open_part(self) -> OpenPart:
-        """Call it while no job is running."""
-        walkers = self.walkers if self._has_started else [self._tree.start()]
-        return OpenPart([*map(subtree_of, walkers)], self._dropped, self._has_skipped)
-
-    def resume(self, part: OpenPart) -> None:
-        """Go on from where another pass over the same tree stood, and not from the root."""
-        root = self._tree.start()
-        for subtree in part.subtrees:
-            self._add(resumed(subtree, like=root))
-        self._has_started, self._dropped, self._has_skipped = True, part.dropped, part.has_skipped
 
     def claim(self, work: int) -> Job | None:
         if not self._has_started:
@@ -155,10 +92,14 @@ class Walk(Activity):
 
         return job
 
+    def _positions(self) -> list[Position]:
+        return [walker.position for walker in self.walkers]
+
     def _prove(self) -> None:
         self._search.prove(self._tree.as_bound(self.bound))
         if math.isinf(self._target) and self.work > SERIAL_WORK:
-            self._search.finished_shares[self._name] = 1 - self._shares.left
+            left = sum(position.share for position in self._positions())
+            self._search.finished_shares[self._name] = 1 - left
 
     def _add(self, walker: Walker) -> None:
         self.walkers.append(walker)
@@ -172,27 +113,31 @@ class Walk(Activity):
         self._dropped = min(self._dropped, cutoff, self._tree.collect_fits(walker, outcome))
         if outcome == st.FINISHED:
             self.walkers.remove(walker)
-            self._shares.forget(walker)
         else:
             if outcome == st.FULL:
                 self._make_room(walker)
-            wants_help = len(self.walkers) < self._most_walkers and self.work > SERIAL_WORK
-            if wants_help and (part := split(self._search, walker)) is not None:
-                self._add(part)
-                self._shares.note_split(walker, part)
-            note_position(walker)
-            self._shares.note(walker)
+            before = walker.position
+            walker.position = position_of(walker.stack, before.split_depth, before.child_share)
+            self._share_out(walker)
             self._idle.append(walker)
+        self._report()
+        return work
+
+    def _share_out(self, walker: Walker) -> None:
+        wants_help = len(self.walkers) < self._most_walkers and self.work > SERIAL_WORK
+        if wants_help and (part := split(self._search, walker)) is not None:
+            self._add(part)
+
+    def _report(self) -> None:
         self._on_progress(self)
         if self._has_skipped and self.is_conclusive:
             raise LimitReached(Status.NODE_LIMIT)
-        return work
 
     def _make_room(self, walker: Walker) -> None:
         """Double the path. At its limit, keep the last node's bound and carry on beside it."""
         stack = walker.stack
         if 2 * sum(array.nbytes for array in stack) <= MOST_PATH_BYTES:
-            walker.stack = Stack._make([stack.cursor, *(np.concatenate([a, a]) for a in stack[1:])])
+            walker.stack = with_levels(stack, 2 * len(stack.marks))
             return
         depth = stack.cursor[st.DEPTH]
         stack.marks[depth, st.TAKEN] = stack.marks[depth, st.CHILDREN]

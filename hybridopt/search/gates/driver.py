@@ -2,16 +2,25 @@
 
 import math
 from collections import deque
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from hybridopt.core import Design, Ints
 from hybridopt.fitting.refit import offer_labels
+from hybridopt.fitting.standardise import make_design
 from hybridopt.search.engine import REPORTED, Tree, Walker, new_walker
 from hybridopt.search.engine import stack as st
 from hybridopt.search.engine.cell_state import OWN_CUTOFF
-from hybridopt.search.engine.frame import entry_error_of, make_frame, whitening, without_repeats
+from hybridopt.search.engine.frame import (
+    chosen,
+    entry_error_of,
+    make_frame,
+    settled,
+    whitening,
+    without_repeats,
+)
 from hybridopt.search.engine.parts import copy_of_rows
 from hybridopt.search.gates.bounds import Bounding
 from hybridopt.search.gates.classes import CHUNK, DEPTHS
@@ -30,17 +39,18 @@ _MOST_ENTRIES_A_NODE = 1 << 16
 
 
 class GateCells(Tree):
-    rule = "labels that a gate can give"
+    name, rule = "gates", "labels that a gate can give"
     collecting_work = 500
 
     def __init__(self, search: Search, design: Design, few_rows: int = 0) -> None:
         """With at most `few_rows` rows it keeps no polytopes, and tries every label of a row."""
-        is_few = len(design.y) <= few_rows
+        is_few, self.arguments = len(design.y) <= few_rows, (few_rows,)
         design = without_repeats(design)
-        super().__init__(search, make_frame(design, check_time=search.budget.check_time))
+        frame = settled(search, "modes", make_frame(design, check_time=search.budget.check_time))
+        super().__init__(search, frame)
         assert design.gate is not None
-        frame, self._basis, rank = self.frame, design.gate, len(design.gate.matrix)
-        self._mixing, inverse = whitening(self._basis.matrix)
+        self._basis, rank = design.gate, len(design.gate.matrix)
+        self._mixing, inverse = chosen(search, design, "gate", *whitening(self._basis.matrix))
         own = [] if self._basis is design.basis else [self._mixing @ self._basis.matrix]
         rows = own[0] if own else frame.values[:rank]
         scales = np.einsum("ji,ji->i", rows, rows)[None] ** -0.5
@@ -68,6 +78,10 @@ class GateCells(Tree):
         self._guided_by = math.inf
         self._spaces: WeakKeyDictionary[Walker, tuple[Duels, Bounding]] = WeakKeyDictionary()
         self._conflicts: deque[tuple[Ints, bytes]] = deque(maxlen=_MOST_CONFLICTS)
+
+    @classmethod
+    def remade(cls, search: Search, *arguments: Any) -> Self:
+        return cls(search, make_design(search.problem, search.settings.box), *arguments)
 
     @property
     def has_polytopes(self) -> bool:

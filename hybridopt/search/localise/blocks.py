@@ -19,9 +19,11 @@ from hybridopt.fitting.standardise import kernel_data, on_rows
 from hybridopt.search.assign.bounds import Region
 from hybridopt.search.assign.closest import row_costs
 from hybridopt.search.assign.driver import Assignments, deal
-from hybridopt.search.engine import Frame, Walk
+from hybridopt.search.engine import Frame, Walk, new_walk
 from hybridopt.search.engine.schedule import MILLISECOND, Activity, SideBySide, Steps
 from hybridopt.search.localise.anchor import Anchor
+from hybridopt.tracking import Notes
+from hybridopt.tracking.notes import digest
 
 Proof = Generator[Activity, None, bool]
 
@@ -44,10 +46,14 @@ class Outside:
         cutoff: float,
         prove: Callable[[float], None],
         is_outdated: Callable[[], bool],
+        notes: Notes,
     ) -> None:
         """`prove` takes bounds on the fits that lie outside the region and beat the cutoff."""
         self._anchor, self._region, self._stand_ins = anchor, region, stand_ins
         self._cutoff, self._prove, self._is_outdated = cutoff, prove, is_outdated
+        self._notes = (
+            notes.section(digest(region, stand_ins)) if anchor.search.is_lasting else Notes()
+        )
         rows, size = len(anchor.labels), anchor.theta.size
         noise = max(anchor.cost / rows, 1e-300)
         self._room = region.radius**2 / (rows * noise)
@@ -66,7 +72,12 @@ class Outside:
         anchor = self._anchor
         blocks = np.empty(0, np.int64), np.zeros(2, np.int64), np.array([self._cutoff])
         tree = Assignments(anchor.search, anchor.frame, self._region, blocks, self._stand_ins)
-        walk = Walk(tree, on_progress=lambda _: None, is_moot=lambda _: tree.has_escaped)
+        walk = new_walk(
+            tree,
+            self._notes.section("stand-ins"),
+            on_progress=lambda _: None,
+            is_moot=lambda _: tree.has_escaped,
+        )
         yield walk
         if is_cleared := walk.is_complete and not tree.has_escaped:
             self._prove(self._cutoff)
@@ -80,8 +91,9 @@ class Outside:
         yield (batches := SideBySide(Steps(self._batch(at, proved)) for at in range(count)))
         if batches.is_conclusive or self._is_outdated():
             return batches.is_conclusive
-        walk = Walk(
+        walk = new_walk(
             Assignments(anchor.search, anchor.frame, self._region),
+            self._notes.section("all rows"),
             on_progress=lambda walk: self._prove(walk.bound),
             is_moot=lambda _: self._is_outdated(),
         )
@@ -89,16 +101,29 @@ class Outside:
         return walk.is_complete
 
     def _batch(self, at: int, proved: Floats) -> Proof:
+        notes = self._notes.section(f"batch {at}")
+        if "is_cleared" not in notes:
+            is_cleared = yield from self._tries(at, proved, notes)
+            notes.update(is_cleared=is_cleared, proved=float(proved[at]))
+        self._prove_batch(at, proved, notes["proved"])
+        return bool(notes["is_cleared"])
+
+    def _prove_batch(self, at: int, proved: Floats, bound: float) -> None:
+        proved[at] = max(proved[at], bound)
+        self._prove(float(proved.sum()) * (1 - (len(proved) + 1) * EPS))
+
+    def _tries(self, at: int, proved: Floats, notes: Notes) -> Proof:
         """Find a size of block that is neither slow nor too small, and pass it to later batches."""
         frame = _batch_of(self._anchor.frame, at, len(proved))
-        rows, fewest = self._rows, self._fewest_rows
+        rows, fewest = notes.get("rows", (self._rows, self._fewest_rows))
         while not self._is_outdated():
+            notes.update(rows=(rows, fewest))
             count = max(1, int(len(frame.design.y) / rows))
             if count == 1 and len(proved) == 1 and len(self._in_blocks) == 0:
                 break
             usual_work = 5 * MILLISECOND + 3000 * _ways(self._anchor)
             patience = 8 * usual_work if rows > fewest else math.inf
-            tree, walk = self._walk(frame, count, patience, at, proved)
+            tree, walk = self._walk(frame, count, patience, at, proved, notes)
             yield walk
             if walk.is_complete and not tree.has_escaped:
                 return True
@@ -113,7 +138,7 @@ class Outside:
         return False
 
     def _walk(
-        self, frame: Frame, count: int, patience: float, at: int, proved: Floats
+        self, frame: Frame, count: int, patience: float, at: int, proved: Floats, notes: Notes
     ) -> tuple[Assignments, Walk]:
         """It gives up at more than `patience` work a block."""
         anchor, stand_ins, blocks_done = self._anchor, self._in_blocks.copy(), 0
@@ -123,6 +148,7 @@ class Outside:
         rise = fraction * self._cutoff if len(stand_ins) else 0.0
         blocks = order, edges, (thresholds + rise) * (1 + 4 * EPS)
         tree = Assignments(anchor.search, frame, self._region, blocks, stand_ins)
+        tree.can_travel = len(proved) == 1  # a worker would remake it for all rows
 
         def on_progress(walk: Walk) -> None:
             nonlocal blocks_done
@@ -130,15 +156,16 @@ class Outside:
             blocks_done = int(is_done.sum())
             if not tree.has_escaped:
                 # A fit outside the region costs at least the threshold on each block that is done.
-                proved[at] = max(proved[at], thresholds[is_done].sum())
-                self._prove(float(proved.sum()) * (1 - (count + len(proved)) * EPS))
+                self._prove_batch(at, proved, thresholds[is_done].sum() * (1 - count * EPS))
 
         def is_moot(walk: Walk) -> bool:
             is_slow = walk.work > patience * (1 + blocks_done)
             return tree.has_escaped or is_slow or self._is_outdated()
 
         walkers = 1 if len(proved) > 1 else None
-        return tree, Walk(tree, walkers=walkers, on_progress=on_progress, is_moot=is_moot)
+        return tree, new_walk(
+            tree, notes, walkers=walkers, on_progress=on_progress, is_moot=is_moot
+        )
 
 
 def _batch_of(frame: Frame, at: int, count: int) -> Frame:

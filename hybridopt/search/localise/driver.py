@@ -6,7 +6,7 @@ from hybridopt.core import Fit, Floats
 from hybridopt.search.assign.bounds import Region
 from hybridopt.search.cells.driver import ModeCells
 from hybridopt.search.cells.remainder import Remainder
-from hybridopt.search.engine import Frame, Walk
+from hybridopt.search.engine import Frame, new_walk
 from hybridopt.search.engine.heuristics import best_modes
 from hybridopt.search.engine.schedule import MILLISECOND, Until
 from hybridopt.search.localise.anchor import Anchor
@@ -21,7 +21,7 @@ from hybridopt.search.localise.contraction import (
 from hybridopt.search.localise.narrowing import MARGIN, Ellipsoid, ball, widest_square
 from hybridopt.search.localise.one_mode import confines, steps_for
 from hybridopt.search.localise.stand_ins import stand_ins_for
-from hybridopt.tracking import Search
+from hybridopt.tracking import Notes, Search
 
 _FEW_ROWS = 20
 _MOST_REFITS = 50
@@ -30,12 +30,18 @@ _LEAST_WORK = 2 * MILLISECOND  # blocks that take less are not worth avoiding
 
 def localising(search: Search, frame: Frame) -> Proof:
     """Start again whenever the fit gets clearly better, and wait for that if it has no region."""
+    notes = search.notes.section("localise")
     while True:
-        anchor = _settled_anchor(search, frame)
-        attempt = _Attempt(search, frame)
+        if notes:
+            anchor = Anchor(search, frame, notes["theta"])
+        else:
+            anchor, cutoff = _settled_anchor(search, frame), frame.from_user(search.cutoff())
+            notes.update(theta=anchor.theta, cost=search.objective, cutoff=cutoff)
+        attempt = _Attempt(search, frame, notes)
         if anchor.is_distinct and (yield from attempt.steps(anchor)):
             return True
         yield Until(attempt.is_outdated)
+        notes = search.notes.renewed("localise")
 
 
 def _settled_anchor(search: Search, frame: Frame) -> Anchor:
@@ -54,16 +60,16 @@ def _settled_anchor(search: Search, frame: Frame) -> Anchor:
 
 
 class _Attempt:
-    def __init__(self, search: Search, frame: Frame) -> None:
-        self._search, self._frame, self._cost = search, frame, search.objective
+    def __init__(self, search: Search, frame: Frame, notes: Notes) -> None:
+        self._search, self._frame, self._notes = search, frame, notes
         self._inside = self._outside = 0.0  # bounds on the fits in and beyond the region
         self._remainder: Remainder | None = None
 
     def is_outdated(self) -> bool:
-        return self._search.objective < 0.98 * self._cost
+        return bool(self._search.objective < 0.98 * self._notes["cost"])
 
     def steps(self, anchor: Anchor) -> Proof:
-        cutoff, stand_ins = self._frame.from_user(self._search.cutoff()), stand_ins_for(anchor)
+        cutoff, stand_ins = self._notes["cutoff"], stand_ins_for(anchor)
         # If each mode takes its own stand-ins, they cost the cutoff within this squared radius.
         is_complete = len(stand_ins) == len(anchor.theta)
         enough = float(1.05 * cutoff / stand_ins[:, -1].min()) if is_complete else math.inf
@@ -109,7 +115,9 @@ class _Attempt:
     def _outside_of(
         self, region: Region, anchor: Anchor, stand_ins: Floats, cutoff: float
     ) -> Outside:
-        return Outside(anchor, region, stand_ins, cutoff, self._prove_outside, self.is_outdated)
+        return Outside(
+            anchor, region, stand_ins, cutoff, self._prove_outside, self.is_outdated, self._notes
+        )
 
     def _finish(self, anchor: Anchor, cutoff: float) -> Proof:
         search, frame, remainder = self._search, self._frame, self._remainder
@@ -117,8 +125,9 @@ class _Attempt:
             return True
         # What is left of a region that did shrink hangs on a few rows.
         has_shrunk = remainder.allowed.sum() - len(anchor.labels) <= 2 * _FEW_ROWS
-        walk = Walk(
+        walk = new_walk(
             ModeCells(search, frame, few_rows=_FEW_ROWS if has_shrunk else 0, within=remainder),
+            self._notes.section("remainder"),
             on_progress=lambda walk: self._prove_inside(min(walk.bound, cutoff)),
             is_moot=lambda _: self.is_outdated(),
         )

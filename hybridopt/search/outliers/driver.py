@@ -7,14 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from hybridopt.search.anytime import rising_targets
-from hybridopt.search.engine import Frame, Walk
+from hybridopt.search.engine import Frame, Walk, new_walk
 from hybridopt.search.engine.frame import entry_error_of, whitening
 from hybridopt.search.engine.heuristics import best_modes
-from hybridopt.search.engine.schedule import MILLISECOND, Activity, Job, Steps
+from hybridopt.search.engine.schedule import MILLISECOND, Activity, Job, Lender, Steps
 from hybridopt.search.outliers.far import Runs, usual_work
 from hybridopt.search.outliers.near import Near, largest_ball
+from hybridopt.search.outliers.ring import order_and_shares
 from hybridopt.search.outliers.shells import cleared_radius
-from hybridopt.tracking import Search
+from hybridopt.tracking import Notes, Search
 
 _HOPELESS = 1e8 * MILLISECOND
 
@@ -22,9 +23,19 @@ _HOPELESS = 1e8 * MILLISECOND
 class Attempt:
     """A proof of the fit that is best when it begins. It is correct whatever that fit is."""
 
-    def __init__(self, search: Search, frame: Frame) -> None:
-        self._search, self._cost, frame = search, search.objective, about_best_fit(search, frame)
-        self._cutoff, inside = frame.from_user(search.cutoff()), math.inf
+    def __init__(self, search: Search, frame: Frame, notes: Notes) -> None:
+        if notes:
+            frame = frame.at(*notes["coordinates"])
+        else:
+            frame = about_best_fit(search, frame)
+            cutoff = frame.from_user(search.cutoff())
+            notes.update(coordinates=frame.coordinates, cost=search.objective, cutoff=cutoff)
+        self._search, self._cost, self._cutoff, inside = (
+            search,
+            notes["cost"],
+            notes["cutoff"],
+            math.inf,
+        )
         radius, self._ball = largest_ball(search, frame)
         if self._ball is not None:
             radius, beyond = cleared_radius(search, frame, radius, self._cutoff)
@@ -33,8 +44,10 @@ class Attempt:
         self._usual = usual_work(frame, self._cutoff)
         self._far: Walk | None = None  # while it has work left
         if radius < math.inf:
-            tree = Runs(search, frame, radius, inside)
-            self._far, self._rising = Walk(tree), Steps(rising_targets(tree))
+            ids, shares = notes.setdefault("ring", order_and_shares(frame))
+            tree = Runs(search, frame, radius, inside, (ids, shares))
+            self._far = new_walk(tree, notes.section("far"))
+            self._rising = Steps(rising_targets(tree, notes.section("rising")))
         self.proof = Steps(self._steps())
 
     @property
@@ -46,8 +59,9 @@ class Attempt:
     def is_outdated(self) -> bool:
         return self._far is not None and self._search.objective < 0.999 * self._cost
 
-    def raise_bound(self, work: int) -> Job | None:
-        return None if self._far is None or self._rising.is_finished else self._rising.claim(work)
+    @property
+    def rising(self) -> Activity:
+        return Activity() if self._far is None or self._rising.is_finished else self._rising
 
     def _steps(self) -> Generator[Activity, None, bool]:
         outside = self._cutoff
@@ -79,12 +93,18 @@ class Proving(Activity):
     def is_conclusive(self) -> bool:
         return self.attempt is not None and self.attempt.proof.is_conclusive
 
+    @property
+    def lender(self) -> Lender | None:
+        return None if self.attempt is None else self.attempt.proof.lender
+
     def claim(self, work: int) -> Job | None:
         return self.current().proof.claim(work)
 
     def current(self) -> Attempt:
-        if self.attempt is None or self.attempt.is_outdated:
-            self.attempt = Attempt(self._search, self._frame)
+        if self.attempt is None:
+            self.attempt = Attempt(self._search, self._frame, self._search.notes.section("ring"))
+        if self.attempt.is_outdated:
+            self.attempt = Attempt(self._search, self._frame, self._search.notes.renewed("ring"))
         return self.attempt
 
 
@@ -96,8 +116,12 @@ class Rising(Activity):
     def __init__(self, proving: Proving) -> None:
         self._proving = proving
 
+    @property
+    def lender(self) -> Lender | None:
+        return None if self._proving.attempt is None else self._proving.attempt.rising.lender
+
     def claim(self, work: int) -> Job | None:
-        return self._proving.current().raise_bound(work)
+        return self._proving.current().rising.claim(work)
 
 
 def about_best_fit(search: Search, frame: Frame) -> Frame:

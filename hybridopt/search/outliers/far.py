@@ -1,27 +1,42 @@
 """The fits far from the best one: the search over runs, and an estimate of its work."""
 
 import math
+from typing import Any, Self
 
 import numpy as np
 
+from hybridopt.core import Floats, Ints
+from hybridopt.search.cells.driver import frame_for_modes
 from hybridopt.search.engine import Frame, Tree, Walker, new_walker
 from hybridopt.search.engine import stack as st
 from hybridopt.search.outliers.descent import search_runs
 from hybridopt.search.outliers.labelling import offer_inliers
-from hybridopt.search.outliers.ring import START, WINDOW, make_ring
+from hybridopt.search.outliers.ring import START, WINDOW, make_ring, order_and_shares
 from hybridopt.tracking import Bound, Search
 
 
 class Runs(Tree):
     """The fits beyond `radius` from the frame's origin. The others cost at least `inside`."""
 
-    rule = "runs of rows on a ring"
+    name, rule = "runs", "runs of rows on a ring"
 
     def __init__(
-        self, search: Search, frame: Frame, radius: float = 0.0, inside: float = math.inf
+        self,
+        search: Search,
+        frame: Frame,
+        radius: float = 0.0,
+        inside: float = math.inf,
+        ring: tuple[Ints, Floats] | None = None,
     ) -> None:
         super().__init__(search, frame)
-        self._ring, self._inside = make_ring(frame, radius), inside
+        ring = ring or order_and_shares(frame)
+        self._ring, self._inside = make_ring(frame, radius, *ring), inside
+        self.arguments = frame.coordinates, radius, ring
+
+    @classmethod
+    def remade(cls, search: Search, *arguments: Any) -> Self:
+        coordinates, radius, ring = arguments
+        return cls(search, frame_for_modes(search).at(*coordinates), radius, ring=ring)
 
     @property
     def bytes_a_walker(self) -> int:

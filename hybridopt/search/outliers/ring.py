@@ -40,16 +40,20 @@ class Ring(NamedTuple):
     radius: float  # fits with a smaller norm are left out
 
 
-def make_ring(frame: Frame, radius: float) -> Ring:
+def order_and_shares(frame: Frame) -> tuple[Ints, Floats]:
     """The shares follow the fit at the frame's origin."""
     y, weights = frame.values[-2:]
-    prices = weights * frame.design.epsilon**2
-    losses = np.minimum(weights * y * y, prices) + 1e-200
+    losses = np.minimum(weights * y * y, weights * frame.design.epsilon**2) + 1e-200
     ids = np.resize(_order(np.abs(y), weights), len(y) + WINDOW)
+    return ids, losses[ids] * ((1 + 8 * len(ids) * EPS) / losses.sum()) + 1e-30  # for underflow
+
+
+def make_ring(frame: Frame, radius: float, ids: Ints, shares: Floats) -> Ring:
+    weights = frame.values[-1]
+    prices = weights * frame.design.epsilon**2
     rows = frame.values[:-1].T[ids] * np.sqrt(weights[ids, None])
     squares = np.einsum("ij,ij->i", rows[:, :-1], rows[:, :-1])
     ahead = np.convolve(squares, np.ones(WINDOW))[WINDOW - 1 :]
-    shares = losses[ids] * ((1 + 8 * len(ids) * EPS) / losses.sum()) + 1e-30  # for underflow
     error = frame.entry_error + 2 * EPS
     return Ring(np.ascontiguousarray(rows), squares, ahead, prices[ids], shares, ids, error, radius)
 

@@ -4,7 +4,7 @@ from hybridopt.core import Design
 from hybridopt.search.anytime import Paced
 from hybridopt.search.cells.driver import ModeCells, frame_for_modes
 from hybridopt.search.cells.sifted import can_sift
-from hybridopt.search.engine import Walk
+from hybridopt.search.engine import whole_pass
 from hybridopt.search.engine.heuristics import Restarts
 from hybridopt.search.engine.schedule import (
     MILLISECOND,
@@ -30,7 +30,8 @@ def activities(search: Search, design: Design) -> list[Activity]:
     labels, rows = tree_of_labels(search, design, frame), len(design.y)
     # A first try often ends the matter before anything else is set up.
     if design.modes > 1 and rows <= _MOST_ROWS_TRIED:
-        interleave(search, [first_try := Walk(labels, is_moot=lambda walk: walk.work >= _OPENING)])
+        first_try = whole_pass(labels, is_moot=lambda walk: walk.work >= _OPENING)
+        interleave(search, [first_try])
         if first_try.is_complete or search.is_closed:
             return [first_try]
     cells, restarts = ModeCells(search, frame), Restarts(search, design)
@@ -40,7 +41,9 @@ def activities(search: Search, design: Design) -> list[Activity]:
     # If the sieve applies, it is the better bet once localising has failed for some seconds.
     haste = 10 if can_sift(frame.design) and not prefers_labels(frame.design) else 0
     localisation = Paced(
-        localising(search, frame), lambda seconds: max(1 / LONG_SHOT / (1 + haste * seconds), 1 / 4)
+        localising(search, frame),
+        lambda seconds: max(1 / LONG_SHOT / (1 + haste * seconds), 1 / 4),
+        search.notes,
     )
     later = cells_and_labels(labels, cells, 10 * MILLISECOND + 1000 * rows)
     if rows > _MOST_ROWS_FOR_LONG_SHOTS:

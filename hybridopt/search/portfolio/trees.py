@@ -8,7 +8,7 @@ from hybridopt.search.anytime import rising_bounds
 from hybridopt.search.assign.driver import Assignments
 from hybridopt.search.cells.driver import ModeCells, frame_for_modes
 from hybridopt.search.cells.sifted import SiftedCells, can_sift
-from hybridopt.search.engine import Frame, Tree, Walk
+from hybridopt.search.engine import Frame, Tree, whole_pass
 from hybridopt.search.engine.heuristics import Restarts
 from hybridopt.search.engine.schedule import MILLISECOND, Activity, Steps, interleave, weighted
 from hybridopt.search.gates.driver import GateCells
@@ -21,7 +21,7 @@ LONG_SHOT = 1 / 24
 def search_alone(tree: Tree, design: Design, *helpers: Activity) -> None:
     """One search by itself, with a rising bound and more random starts beside it."""
     search = tree.search
-    interleave(search, [Walk(tree), *rising_bounds(tree), Restarts(search, design), *helpers])
+    interleave(search, [whole_pass(tree), *rising_bounds(tree), Restarts(search, design), *helpers])
 
 
 def tree_of_labels(search: Search, design: Design, frame: Frame | None = None) -> Tree:
@@ -38,7 +38,7 @@ def for_few_rows(search: Search, design: Design) -> list[Activity]:
     """Help for a search over cells: with few rows and many ties, there are fewer labelings."""
     if not has_few_rows(design):
         return []
-    return [weighted(Walk(tree_of_labels(search, design)), 1 / 4, 10 * MILLISECOND)]
+    return [weighted(whole_pass(tree_of_labels(search, design)), 1 / 4, 10 * MILLISECOND)]
 
 
 def cells_and_labels(labels: Tree, cells: Tree, delay: float = 0.0) -> list[Activity]:
@@ -51,7 +51,7 @@ def cells_and_labels(labels: Tree, cells: Tree, delay: float = 0.0) -> list[Acti
     sifted = functools.cache(lambda: SiftedCells(cells.search, cells.frame))
 
     def sifting() -> Generator[Activity, None, bool]:
-        yield (walk := Walk(sifted()))
+        yield (walk := whole_pass(sifted()))
         return walk.is_conclusive
 
     later = delay + 10 * MILLISECOND + 4000 * len(design.y)
@@ -60,7 +60,7 @@ def cells_and_labels(labels: Tree, cells: Tree, delay: float = 0.0) -> list[Acti
     return [
         weighted(Steps(sifting()), 1.0, delay),
         *rising_bounds(cells, sifted),
-        weighted(Walk(labels), second_share, later),
+        weighted(whole_pass(labels), second_share, later),
     ]
 
 
@@ -72,8 +72,8 @@ def prefers_labels(design: Design) -> bool:
 def in_order(trees: list[Tree], second_share: float, delay: float = 0.0) -> list[Activity]:
     # Each search begins by copying the rows.
     later = delay + 10 * MILLISECOND + 4000 * len(trees[0].frame.design.y)
-    others = [weighted(Walk(tree), second_share, later) for tree in trees[1:]]
-    return [weighted(Walk(trees[0]), 1.0, delay), *rising_bounds(trees[0]), *others]
+    others = [weighted(whole_pass(tree), second_share, later) for tree in trees[1:]]
+    return [weighted(whole_pass(trees[0]), 1.0, delay), *rising_bounds(trees[0]), *others]
 
 
 def has_few_rows(design: Design) -> bool:

@@ -46,9 +46,11 @@ class BreakSearch:
         rest[0, 1:] = rest[-1, :-1] = np.inf
         # Sums ignore a box, and are too coarse to tell paths apart that nearly tie.
         use_sums = design.loss is Loss.L2 and search.box is None
-        wanted = 96 if use_sums else 24
+        wanted, notes = 96 if use_sums else 24, search.notes.section(f"breaks among {end}")
+        low, high, rest, use_sums, wanted = notes.get("round", (low, high, rest, use_sums, wanted))
         most = _MOST_BYTES // (64 * self._frame.sums_width + 40 * len(rest))
         while not search.is_closed:
+            notes["round"] = low, high, rest, use_sums, wanted
             if len(low) + np.count_nonzero(low < high) > most:
                 search.explain("the breaks have too many possible positions for memory")
                 raise LimitReached(Status.NODE_LIMIT)

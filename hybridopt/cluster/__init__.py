@@ -1,0 +1,1 @@
+"""Internal: sending parts of one proof to the workers of a Dask cluster."""
