@@ -59,6 +59,7 @@ nav:
       - guide/estimators.md
       - guide/proofs.md
       - guide/certificates.md
+      - guide/long-proofs.md
       - guide/risk.md
   - Optimisation and benchmarking:
       - guide/methods.md

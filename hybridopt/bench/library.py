@@ -71,6 +71,9 @@ def main(
     methods: Annotated[str, typer.Option(metavar="A,B", help="Tried in turn.")] = "auto",
     time_limit: Annotated[float, typer.Option(help="Seconds for each method.")] = 60.0,
     threads: int | None = None,
+    checkpoints: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Continue each search from one in here.")
+    ] = None,
     certify: Annotated[
         bool, typer.Option(help="Also certify the optima that are not yet.")
     ] = False,
@@ -82,9 +85,15 @@ def main(
         for method in methods.split(","):
             if instance.optimum is not None and instance.best_fit is not None:
                 break
+            folder = checkpoints and checkpoints / instance.name / method
             try:
                 result = solving.solve(
-                    instance.problem, method, time_limit, threads=threads, start=start
+                    instance.problem,
+                    method,
+                    time_limit,
+                    threads=threads,
+                    start=start,
+                    checkpoint=folder,
                 )
             except RefusedError:
                 continue

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
+from unittest import mock
 
 import numpy as np
 import typer
@@ -23,7 +24,7 @@ from hybridopt.core.settings import make_settings
 from hybridopt.problems import Problem, PWAProblem, SwitchingProblem
 from hybridopt.results.result import FitWarning, Result, load_result
 from hybridopt.tracking import Search
-from hybridopt.tracking.checkpoint import spent_in
+from hybridopt.tracking.checkpoint import Checkpoint, spent_in
 from hybridopt.tracking.workers import Errand
 
 _KILLS, _INTERVAL = 20, 0.5
@@ -49,17 +50,21 @@ def _require_proof(*results: Result) -> None:
 
 
 def saving() -> Iterator[str]:
-    yield header("Problem", "Plain, s", "Saved each second, s", "Ratio", "Size halfway, kB")
+    """The saves are timed by themselves, since they take less than two solves differ by chance."""
+    yield header("Problem", "Solve, s", "Saves", "A save, ms", "Largest, kB")
+    save, seen = Checkpoint._save, list[tuple[float, int]]()
+
+    def timed(checkpoint: Checkpoint) -> None:
+        began = time.perf_counter()
+        save(checkpoint)
+        seen.append((time.perf_counter() - began, Path(folder, "checkpoint.gz").stat().st_size))
+
     for name, problem in problems().items():
-        with tempfile.TemporaryDirectory() as folder:
-            solve(problem, time_limit=0.5)
-            plain = solve(problem)
-            solve(problem, checkpoint=folder, checkpoint_interval=1, time_limit=plain.runtime / 2)
-            size = Path(folder, "checkpoint.gz").stat().st_size / 1000
-            saved = solve(problem, checkpoint=folder, checkpoint_interval=1)
-        _require_proof(plain, saved)
-        times = (f"{result.runtime:.1f}" for result in (plain, saved))
-        yield row(name, *times, f"{saved.runtime / plain.runtime:.3f}", f"{size:.0f}")
+        seen.clear()
+        with tempfile.TemporaryDirectory() as folder, mock.patch.object(Checkpoint, "_save", timed):
+            _require_proof(result := solve(problem, checkpoint=folder, checkpoint_interval=1))
+        seconds, sizes = np.transpose(seen)
+        yield row(name, result.runtime, len(seen), 1e3 * seconds.mean(), sizes.max() / 1e3)
 
 
 def kills() -> Iterator[str]:
@@ -105,16 +110,18 @@ def _local_cluster(count: int) -> Iterator[Any]:
 
 
 def workers() -> Iterator[str]:
-    yield header("Problem", "No cluster, s", "One worker, s", "Two workers, s", "Ratio")
+    """Threads, which send no messages, show what a second core of this machine can give."""
+    yield header("Problem", "One worker, s", "Two, s", "Ratio", "One thread, s", "Two, s", "Ratio")
     for name, problem in problems().items():
-        results = [solve(problem, threads=1)]
+        results = []
         for count in (1, 2):
             with _local_cluster(count) as client:
                 solve(problem, threads=1, scheduler=client, time_limit=2)  # they import and load
                 results.append(solve(problem, threads=1, scheduler=client))
+        results += [solve(problem, threads=count) for count in (1, 2)]
         _require_proof(*results)
-        ratio = results[1].runtime / results[2].runtime
-        yield row(name, *(f"{result.runtime:.1f}" for result in results), f"{ratio:.2f}")
+        times = [result.runtime for result in results]
+        yield row(name, *times[:2], times[0] / times[1], *times[2:], times[2] / times[3])
 
 
 def _echo(payload: Any, *_: object) -> Any:
@@ -149,7 +156,7 @@ def message_costs(problem: Problem, count: int = 256) -> MessageCosts:
 
 
 def simulation() -> Iterator[str]:
-    problem, sizes = next(iter(problems().values())), [256, 1024]
+    problem, sizes = next(iter(problems().values())), [256]
     costs = message_costs(problem)
     yield f"An errand takes {1e3 * costs.delay:.1f} ms, and {1e3 * costs.handling:.1f} ms of CPU.\n"
     yield header("Workers", "Efficiency", "Errands", "Sender busy")

@@ -21,7 +21,7 @@ from hybridopt.problems import Problem
 from hybridopt.tracking import Search
 from hybridopt.tracking.workers import Errand, Workers
 
-_CONNECT_SECONDS, _POLL_SECONDS = 10, 0.25
+_CONNECT_SECONDS, _POLL_SECONDS = 10, 0.5
 _MOST_DEADLY = 5  # errands that Dask blames for the deaths of several workers
 _LOG = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-_SHORTEST_ERRAND = 0.05  # a round trip takes some 20 ms
+_SHORTEST_ERRAND = 0.2  # a round trip takes some 20 ms
 _ERRANDS_A_SECOND = 40  # each takes the client and the scheduler some 10 ms
 
 

@@ -80,6 +80,22 @@ def test_workers_prove_the_same_optimum(name, client, answers):
     assert len(asked) == len(set(asked))
 
 
+@pytest.mark.parametrize("name", ["labels", "cells", "sieve", "gates", "cones"])
+def test_lost_answers_prune_nothing(name, client, answers, monkeypatch):
+    (method, problem), hand_over = TREES[name], ours.DaskWorkers._hand_over
+
+    def losing(self, sent, answer):
+        is_lost = isinstance(answer, site.Answer) and len(answers) % 2 == 0
+        hand_over(self, sent, None if is_lost else answer)
+
+    monkeypatch.setattr(ours.DaskWorkers, "_hand_over", losing)
+    result = ho.solve(problem, method, options=COLD, scheduler=client)
+    assert_same_optimum(result, whole := ho.solve(problem, method, options=COLD))
+    assert all(bound <= whole.objective for _, _, bound in result.trace)
+    assert None in answers
+    assert answers.useful()
+
+
 @pytest.mark.parametrize("name", CERTIFIED_ROWS)
 def test_workers_write_one_certificate_over_two_calls(name, client, answers, tmp_path, monkeypatch):
     problem = TREES[name][1]._changed(slice(CERTIFIED_ROWS[name]))

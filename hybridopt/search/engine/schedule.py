@@ -21,6 +21,8 @@ MILLISECOND = 1e6
 _SHORTEST_SLICE, _LONGEST_SLICE = 0.5 * MILLISECOND, 10 * MILLISECOND
 # Less work than this is over before another thread would have helped.
 SERIAL_WORK = 5 * MILLISECOND
+# Beside a cluster, which may be on the same cores, local work gets this part of its usual share.
+_LENT_WEIGHT = 0.2
 
 
 class Lender(Protocol):
@@ -269,7 +271,7 @@ class _Schedule:
             if activity.delay > self._work and (self._running > 0 or not activity.may_start_early):
                 continue
             job = None if activity.is_finished else activity.claim(work)
-            # If it is the turn of a busy cluster, the threads rest: they may share its cores.
+            # If it is the turn of a busy cluster, the threads rest.
             if job or (self._workers and self._workers.room <= 0 and activity.lender):
                 # One that waits must not save up turns, or it would then shut the others out.
                 passed_over += [a for a in self._turns if a.delay > self._work]
@@ -286,15 +288,16 @@ class _Schedule:
         return any(self._lend_from(activity, slots) for activity in in_turn if activity.lender)
 
     def _lend_from(self, activity: Activity, slots: int) -> bool:
-        """The whole cluster counts as one thread, so the others get their shares of the time."""
+        """Work on the cluster counts by its wall time, so the others get shares of the time."""
+        scale = _LENT_WEIGHT / slots
 
         def on_return(work: float) -> None:
             self._turns[activity] -= advance
-            self._charge(activity, work / slots)
+            self._charge(activity, work * scale)
             activity.note_work(work)
 
         assert activity.lender is not None
-        advance = activity.lender.lend(on_return) / slots / activity.share
+        advance = activity.lender.lend(on_return) * scale / activity.share
         self._turns[activity] += advance
         return advance > 0
 
