@@ -1,5 +1,7 @@
 """Dividing what is left of a search loses no node and repeats none."""
 
+import itertools
+
 import pytest
 
 from hybridopt.fitting.start import begin
@@ -25,8 +27,8 @@ def smallest_parts(subtree):
 def test_the_parts_of_a_subtree_have_each_waiting_node_once(name):
     search = new_search(TREES[name][1])
     walk, most = Walk(cell_tree(search, begin(search))), 0
-    for _ in range(20):
-        walk.claim(10_000)()()
+    for job in itertools.islice(iter(lambda: walk.claim(10_000), None), 20):
+        job()()
         for whole in map(Subtree.of, walk.walkers):
             before, parts = waiting_nodes(whole), smallest_parts(whole)
             assert sorted(node for part in parts for node in waiting_nodes(part)) == before
