@@ -28,3 +28,8 @@ def run(capfd, tmp_path, monkeypatch):
         return main(line.split()), *capfd.readouterr()
 
     return command
+
+
+def pytest_make_parametrize_id(val, argname):
+    """A zip or gzip file holds the time, and parallel workers must give a test the same name."""
+    return argname if isinstance(val, bytes) else None

@@ -57,7 +57,6 @@ def workbook(**sheets):
             about=[["made in", 2020]], data=[[], [None, "a", "b"], *([None, *r] for r in VALUES)]
         ),
     ],
-    ids=lambda content: ascii(content[:24]),
 )
 def test_a_resaved_table_is_the_clean_one(content):
     assert read(content) == (["a", "b"], VALUES, "")
@@ -79,7 +78,6 @@ def test_a_resaved_table_is_the_clean_one(content):
         ("day;a;b\n01.01.2020;1;2,5\n02.01.2020;3;-4\n03.01.2020;5;1200,25\n", "column 'day'"),
         (workbook(data=[["Title"], [], ["a", "b"], *VALUES]), "line 1 is skipped"),
     ],
-    ids=lambda content: ascii(content[:24]),
 )
 def test_what_is_left_out_is_noted(content, note):
     names, values, notes = read(content)
@@ -112,7 +110,6 @@ def test_names_survive_their_encoding(encoding):
         ("7,8\na,b\n1,2\n3,4\n", "--header", {"header": 2}, [[1, 2], [3, 4]]),
         (workbook(p=VALUES, q=VALUES[1:]), "--sheet", {"sheet": "Q"}, VALUES[1:]),
     ],
-    ids=lambda content: ascii(content)[:24],
 )
 def test_a_doubt_names_the_flag_that_settles_it(content, message, flags, values):
     with pytest.raises(ValueError, match=message):
@@ -144,7 +141,6 @@ def test_a_doubt_names_the_flag_that_settles_it(content, message, flags, values)
         (workbook(data=VALUES)[:300], "not a readable xlsx"),
         (workbook(data=[["a", "b"], [1, "=1+1"], [3, 4]]), "missing value at row 1"),
     ],
-    ids=lambda content: ascii(content[:24]),
 )
 def test_what_cannot_be_read_for_sure_is_refused(content, message):
     with pytest.raises(ValueError, match=message):

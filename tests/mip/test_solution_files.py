@@ -39,7 +39,7 @@ def test_each_solvers_format(text, pack, tmp_path):
         (b"\x00\xff\x10", "names none"),
         (b"theta_0_0 nan\n", "no finite value for theta_0_0"),
         (b"theta_0_0\n", "no finite value"),
-        (gzip.compress(b"theta_0_0 1\n", mtime=0)[:-6], "damaged gzip"),
+        (gzip.compress(b"theta_0_0 1\n")[:-6], "damaged gzip"),
     ],
 )
 def test_a_bad_file_names_its_fault(content, message, tmp_path):
