@@ -76,8 +76,9 @@ def test_workers_prove_the_same_optimum(name, client, answers):
     assert_same_optimum(result, ho.solve(problem, method, options=COLD))
     assert sum(answer.nodes for answer in answers.useful()) > 0
     assert not any("cluster" in text for text in result.warnings)
-    asked = [each.worker for each in answers if isinstance(each, site.Lacking) and each.data]
-    assert len(asked) == len(set(asked))
+    for log in client.run(lambda dask_worker: [*dask_worker.transfer_incoming_log]).values():
+        received = [key for transfer in log for key in transfer["keys"]]
+        assert len(received) == len(set(received))
 
 
 @pytest.mark.parametrize("name", ["labels", "cells", "sieve", "gates", "cones"])

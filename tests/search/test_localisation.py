@@ -97,7 +97,13 @@ def test_blocks_never_clear_a_region_that_leaves_out_a_better_fit(
         monkeypatch.setattr(blocks, name, value)
     stand_ins, bounds = stand_ins_for(anchor)[: 2 * bool(slack)], [0.0]
     outside = blocks.Outside(
-        anchor, region, stand_ins, cutoff, bounds.append, lambda: search.budget.nodes > 10**4
+        anchor,
+        region,
+        stand_ins,
+        cutoff,
+        bounds.append,
+        lambda: search.budget.nodes > 10**4,
+        search.notes,
     )
     outside._rows = outside._fewest_rows = rows
     interleave(search, [Steps(outside.by_stand_ins()), Steps(outside.by_blocks())])
