@@ -243,7 +243,7 @@ class _Schedule:
         self._is_torn = True
         try:
             outcome = step()
-        except LimitReached:  # it comes only where nothing is half done
+        except LimitReached:  # it leaves each walker's last position and copy, which still hold
             self._is_torn = False
             raise
         self._is_torn = False

@@ -87,6 +87,8 @@ class Outside:
         """If even one block a batch lets a fit escape, all rows are searched as one."""
         anchor, rows = self._anchor, len(self._anchor.labels)
         count = max(1, int(rows / max(_ROWS_A_BATCH, 4 * self._rows)))
+        # A batch's notes hold only for the same division, whatever this machine's rounding gives.
+        count = self._notes.setdefault("batches", count)
         proved = np.zeros(count)
         yield (batches := SideBySide(Steps(self._batch(at, proved)) for at in range(count)))
         if batches.is_conclusive or self._is_outdated():
